@@ -1,0 +1,85 @@
+package config
+
+import "fmt"
+
+func (c *checker) role(n *Node) {
+	switch n.Role {
+	case Worker:
+		c.pool("pool", n.Pool)
+		c.token("bootstrapToken", n.BootstrapToken)
+		if n.ControlPlane != nil {
+			c.Add("controlPlane", "is for masters only: a worker must not hold the cluster's keys")
+		}
+	case Master:
+		if n.OS == Windows {
+			c.Add("os", "masters run Linux")
+		}
+		if n.Pool != "" {
+			c.Add("pool", "is for workers only")
+		}
+		if n.BootstrapToken != "" {
+			c.Add("bootstrapToken", "is for workers only: list the pools' tokens in controlPlane.pools")
+		}
+		if n.ControlPlane == nil {
+			c.Add("controlPlane", "is required on a master")
+		} else {
+			c.controlPlane(n.ControlPlane)
+		}
+	}
+}
+
+func (c *checker) controlPlane(cp *ControlPlane) {
+	if cp.Count != 1 && cp.Count != 3 && cp.Count != 5 {
+		c.Add("controlPlane.count", "must be 1, 3 or 5, found %d: etcd needs a majority, so an even number survives no more failures than one fewer", cp.Count)
+	} else if len(cp.Addresses) != 0 && len(cp.Addresses) != cp.Count {
+		c.Add("controlPlane.addresses", "has %d addresses for %d masters", len(cp.Addresses), cp.Count)
+	}
+	for i, address := range cp.Addresses {
+		if !address.IsValid() {
+			c.Add(fmt.Sprintf("controlPlane.addresses[%d]", i), "is empty")
+		}
+	}
+	for i, name := range cp.Names {
+		c.certificateName(fmt.Sprintf("controlPlane.names[%d]", i), name)
+	}
+	c.required("controlPlane.caKey", cp.CAKey.Reveal())
+	c.required("controlPlane.etcdCA.certificate", cp.EtcdCA.Certificate)
+	c.required("controlPlane.etcdCA.key", cp.EtcdCA.Key.Reveal())
+	c.required("controlPlane.frontProxyCA.certificate", cp.FrontProxyCA.Certificate)
+	c.required("controlPlane.frontProxyCA.key", cp.FrontProxyCA.Key.Reveal())
+	c.required("controlPlane.serviceAccountKey", cp.ServiceAccountKey.Reveal())
+	if lun := cp.Etcd.DiskLUN; lun != nil && (*lun < 0 || *lun > 63) {
+		c.Add("controlPlane.etcd.diskLUN", "must be from 0 to 63, found %d", *lun)
+	}
+	c.flags("controlPlane.etcd.flags", cp.Etcd.Flags)
+	c.flags("controlPlane.apiServerFlags", cp.APIServerFlags)
+	c.flags("controlPlane.controllerManagerFlags", cp.ControllerManagerFlags)
+	c.flags("controlPlane.schedulerFlags", cp.SchedulerFlags)
+
+	names, ids := map[string]bool{}, map[Secret]bool{}
+	for i, pool := range cp.Pools {
+		path := fmt.Sprintf("controlPlane.pools[%d]", i)
+		if c.pool(path+".name", pool.Name) && names[pool.Name] {
+			c.Add(path+".name", "another pool is also called %q", pool.Name)
+		}
+		names[pool.Name] = true
+		if c.token(path+".bootstrapToken", pool.BootstrapToken) {
+			if ids[pool.BootstrapToken[:6]] {
+				c.Add(path+".bootstrapToken", "starts with the same six characters as another pool's")
+			}
+			ids[pool.BootstrapToken[:6]] = true
+		}
+	}
+}
+
+func (c *checker) pool(path, name string) bool {
+	return c.matches(path, name, poolName, "a lower-case letter, then lower-case letters and digits")
+}
+
+func (c *checker) token(path string, value Secret) bool {
+	if !token.MatchString(value.Reveal()) {
+		c.Add(path, "must be 6 characters, a dot and 16 characters, all from a-z and 0-9")
+		return false
+	}
+	return true
+}

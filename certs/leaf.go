@@ -1,0 +1,112 @@
+package certs
+
+import (
+	"crypto/x509"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cloudflare/cfssl/config"
+	"github.com/cloudflare/cfssl/csr"
+	"github.com/cloudflare/cfssl/helpers"
+	"github.com/cloudflare/cfssl/signer"
+	"github.com/cloudflare/cfssl/signer/local"
+)
+
+const (
+	// LeafLifetime is how long a new leaf is valid.
+	LeafLifetime = 2 * 365 * 24 * time.Hour
+	// RenewBefore is how near to its expiry a leaf is issued again.
+	RenewBefore = 90 * 24 * time.Hour
+)
+
+// A Leaf describes a certificate that an authority signs.
+type Leaf struct {
+	Name   string // the stem of its files' names
+	Issuer Issuer
+	User   string // the common name
+	Group  string // the organization, if any
+	Client bool   // whether it authenticates a client
+	// Hosts are the names and addresses that it serves. With none it serves nothing.
+	Hosts []string
+}
+
+// Issue makes a leaf with a new ECDSA P-256 key.
+func (a *Authority) Issue(leaf Leaf, now time.Time) (Pair, error) {
+	pair, err := a.issue(leaf, now)
+	if err != nil {
+		return Pair{}, fmt.Errorf("issue the certificate %s: %w", leaf.Name, err)
+	}
+	return pair, nil
+}
+
+func (a *Authority) issue(leaf Leaf, now time.Time) (Pair, error) {
+	subject := &csr.CertificateRequest{CN: leaf.User, KeyRequest: csr.NewKeyRequest()}
+	if leaf.Group != "" {
+		subject.Names = []csr.Name{{O: leaf.Group}}
+	}
+	request, key, err := csr.ParseRequest(subject)
+	if err != nil {
+		return Pair{}, err
+	}
+	profile := &config.SigningProfile{Usage: []string{"digital signature"}, Expiry: LeafLifetime}
+	if leaf.Client {
+		profile.Usage = append(profile.Usage, "client auth")
+	}
+	if len(leaf.Hosts) > 0 {
+		profile.Usage = append(profile.Usage, "server auth")
+	}
+	authority, err := local.NewSigner(a.key, a.certificate, signer.DefaultSigAlgo(a.key), &config.Signing{Default: profile})
+	if err != nil {
+		return Pair{}, err
+	}
+	certificate, err := authority.Sign(signer.SignRequest{
+		Request: string(request), Hosts: leaf.Hosts, NotBefore: now.Add(-backdate), NotAfter: now.Add(LeafLifetime),
+	})
+	return Pair{certificate, key}, err
+}
+
+// Stale returns why a leaf has to be issued again, or "" if the pair will do.
+func (a *Authority) Stale(leaf Leaf, pair Pair, now time.Time) string {
+	if len(pair.Certificate) == 0 || len(pair.Key) == 0 {
+		return "it is missing"
+	}
+	certificate, err := helpers.ParseCertificatePEM(pair.Certificate)
+	if err != nil {
+		return "it is damaged"
+	}
+	if _, err := parseKeyOf(certificate, pair.Key); err != nil {
+		return "its key is missing: the key file " + err.Error()
+	}
+	switch {
+	case certificate.Issuer.String() != a.certificate.Subject.String() || certificate.CheckSignatureFrom(a.certificate) != nil:
+		return "it is signed by another authority"
+	case now.Add(RenewBefore).After(certificate.NotAfter):
+		return "it is valid only until " + certificate.NotAfter.Format(time.DateOnly)
+	case now.Before(certificate.NotBefore):
+		return "it is valid only from " + certificate.NotBefore.Format(time.DateTime)
+	}
+	if lacking := lackingNames(leaf, certificate); len(lacking) > 0 {
+		return "it lacks the name " + strings.Join(lacking, ", ")
+	}
+	return ""
+}
+
+func lackingNames(leaf Leaf, certificate *x509.Certificate) []string {
+	var lacking []string
+	if certificate.Subject.CommonName != leaf.User {
+		lacking = append(lacking, leaf.User)
+	}
+	if leaf.Group != "" && !slices.Contains(certificate.Subject.Organization, leaf.Group) {
+		lacking = append(lacking, leaf.Group)
+	}
+	for _, host := range leaf.Hosts {
+		sameName := func(name string) bool { return strings.EqualFold(name, host) }
+		if !slices.ContainsFunc(certificate.DNSNames, sameName) && !slices.ContainsFunc(certificate.IPAddresses, net.ParseIP(host).Equal) {
+			lacking = append(lacking, host)
+		}
+	}
+	return lacking
+}
