@@ -1,10 +1,218 @@
 package config
 
-import "keelson/agent/input"
+import (
+	"net/url"
+	"regexp"
+
+	"keelson/agent/input"
+)
+
+// The clouds, by the names that Azure's cloud provider knows.
+const (
+	PublicCloud       = "AzurePublicCloud"
+	ChinaCloud        = "AzureChinaCloud"
+	USGovernmentCloud = "AzureUSGovernmentCloud"
+	StackCloud        = "AzureStackCloud"
+)
 
 // Azure places a node in its cloud.
+//
+// Fields marked "deployed" are known only to the deployment. They are empty in
+// the files that the generator writes, and the template fills them in.
 type Azure struct {
-	Location string `yaml:"location,omitempty"`
+	// Cloud is deployed, unless the model describes a custom cloud.
+	Cloud string `yaml:"cloud,omitempty"`
+	// Location, TenantID, SubscriptionID and ResourceGroup are deployed.
+	Location       string `yaml:"location,omitempty"`
+	TenantID       string `yaml:"tenantID,omitempty"`
+	SubscriptionID string `yaml:"subscriptionID,omitempty"`
+	ResourceGroup  string `yaml:"resourceGroup,omitempty"`
+
+	Endpoints AzureEndpoints `yaml:"endpoints,omitempty"`
+	// NoMetadata says that the metadata service is missing or must not be used.
+	NoMetadata bool `yaml:"noMetadata,omitempty"`
+
+	// At most one of ManagedIdentity and ServicePrincipal is set.
+	ManagedIdentity  *ManagedIdentity  `yaml:"managedIdentity,omitempty"`
+	ServicePrincipal *ServicePrincipal `yaml:"servicePrincipal,omitempty"`
+
+	Network  AzureNetwork  `yaml:"network,omitempty"`
+	Machines AzureMachines `yaml:"machines,omitempty"`
+
+	// KMS and Storage are set on masters only.
+	KMS     *KeyVaultKey   `yaml:"kms,omitempty"`
+	Storage *BlobContainer `yaml:"storage,omitempty"`
 }
 
-func (a *Azure) validate(*input.Problems) {}
+// AzureEndpoints replace the addresses that the cloud's name implies. Azure
+// Stack Hub has no well-known ones.
+type AzureEndpoints struct {
+	Metadata        string `yaml:"metadata,omitempty"`
+	ResourceManager string `yaml:"resourceManager,omitempty"`
+	Login           string `yaml:"login,omitempty"`
+	// Audience is the resource that tokens for ResourceManager are asked for.
+	Audience       string `yaml:"audience,omitempty"`
+	StorageSuffix  string `yaml:"storageSuffix,omitempty"`
+	KeyVaultSuffix string `yaml:"keyVaultSuffix,omitempty"`
+}
+
+// ManagedIdentity is a user-assigned identity.
+type ManagedIdentity struct {
+	// ClientID is deployed.
+	ClientID string `yaml:"clientID,omitempty"`
+}
+
+// ServicePrincipal is an application that signs in with a secret.
+type ServicePrincipal struct {
+	ClientID string `yaml:"clientID"`
+	// Secret is deployed if it lives in Key Vault.
+	Secret Secret `yaml:"secret,omitempty"`
+	// Certificate says that Secret is not a password but aks-engine's form of a
+	// certificate: base64 of JSON with a PFX file in "data" and its "password".
+	Certificate bool `yaml:"certificate,omitempty"`
+	// ADFS says that the login endpoint is AD FS rather than Entra ID.
+	ADFS bool `yaml:"adfs,omitempty"`
+}
+
+// AzureNetwork names the network resources that the cloud provider works on. A
+// resource group is named only where it is not the cluster's.
+type AzureNetwork struct {
+	VNET              string `yaml:"vnet,omitempty"`
+	VNETResourceGroup string `yaml:"vnetResourceGroup,omitempty"`
+	// Subnet is a worker's own. Masters name the first pool's, where internal load balancers go.
+	Subnet        string `yaml:"subnet,omitempty"`
+	SecurityGroup string `yaml:"securityGroup,omitempty"`
+	// RouteTable is empty if pods need no routes.
+	RouteTable              string `yaml:"routeTable,omitempty"`
+	RouteTableResourceGroup string `yaml:"routeTableResourceGroup,omitempty"`
+	// LoadBalancer carries the workers' services.
+	LoadBalancer string `yaml:"loadBalancer,omitempty"`
+	// Outbound is how nodes reach the Internet: loadBalancer, natGateway or userDefinedRouting.
+	Outbound string `yaml:"outbound,omitempty"`
+}
+
+// AzureMachines says how the cluster's machines are grouped.
+type AzureMachines struct {
+	// MasterScaleSet is where scale-set masters find their peers.
+	MasterScaleSet string `yaml:"masterScaleSet,omitempty"`
+	// The first pool is in at most one of these.
+	PrimaryScaleSet        string `yaml:"primaryScaleSet,omitempty"`
+	PrimaryAvailabilitySet string `yaml:"primaryAvailabilitySet,omitempty"`
+}
+
+// KeyVaultKey is the key that encrypts Secrets.
+type KeyVaultKey struct {
+	// Vault is deployed.
+	Vault string `yaml:"vault,omitempty"`
+	Key   string `yaml:"key"`
+	// Version is deployed, so all masters use the same one. It stays empty on
+	// Azure Stack Hub, where a template cannot make keys.
+	Version string `yaml:"version,omitempty"`
+}
+
+// BlobContainer is the private home of etcd's snapshots and the founding record.
+type BlobContainer struct {
+	// Account is deployed.
+	Account   string `yaml:"account,omitempty"`
+	Container string `yaml:"container"`
+	// AccountKey is deployed for masters without a managed identity.
+	AccountKey Secret `yaml:"accountKey,omitempty"`
+}
+
+var (
+	storageAccount = regexp.MustCompile(`^[a-z0-9]{3,24}$`)
+	blobContainer  = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
+	vaultName      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{1,22}[A-Za-z0-9]$`)
+	keyName        = regexp.MustCompile(`^[A-Za-z0-9-]{1,127}$`)
+)
+
+// validate lets every deployed field be empty: a generated file must plan as it is.
+func (a *Azure) validate(problems *input.Problems) {
+	var c checker
+	if a.Cloud != "" {
+		c.oneOf("azure.cloud", a.Cloud, PublicCloud, ChinaCloud, USGovernmentCloud, StackCloud)
+	}
+	if a.Network.Outbound != "" {
+		c.oneOf("azure.network.outbound", a.Network.Outbound, "loadBalancer", "natGateway", "userDefinedRouting")
+	}
+	c.azureNames(a)
+	c.azureEndpoints(a)
+	c.azureCredentials(a)
+	if kms := a.KMS; kms != nil {
+		c.matches("azure.kms.key", kms.Key, keyName, "letters, digits and hyphens")
+		c.oneLine("azure.kms.version", kms.Version)
+		if kms.Vault != "" {
+			c.matches("azure.kms.vault", kms.Vault, vaultName, "a vault's name: 3 to 24 letters, digits and hyphens")
+		}
+	}
+	if storage := a.Storage; storage != nil {
+		c.matches("azure.storage.container", storage.Container, blobContainer, "3 to 63 lower-case letters, digits and hyphens")
+		if storage.Account != "" {
+			c.matches("azure.storage.account", storage.Account, storageAccount, "an account's name: 3 to 24 lower-case letters and digits")
+		}
+	}
+	*problems = append(*problems, c.Problems...)
+}
+
+// oneSegment matches what can stand between two slashes of a resource's id.
+var oneSegment = regexp.MustCompile(`^[^/\\?#%\pC]+$`)
+
+func (c *checker) azureNames(a *Azure) {
+	n, m := a.Network, a.Machines
+	names := map[string]string{
+		"location": a.Location, "tenantID": a.TenantID, "subscriptionID": a.SubscriptionID, "resourceGroup": a.ResourceGroup,
+		"network.vnet": n.VNET, "network.vnetResourceGroup": n.VNETResourceGroup, "network.subnet": n.Subnet,
+		"network.securityGroup": n.SecurityGroup, "network.loadBalancer": n.LoadBalancer,
+		"network.routeTable": n.RouteTable, "network.routeTableResourceGroup": n.RouteTableResourceGroup,
+		"machines.masterScaleSet": m.MasterScaleSet, "machines.primaryScaleSet": m.PrimaryScaleSet,
+		"machines.primaryAvailabilitySet": m.PrimaryAvailabilitySet,
+	}
+	for _, field := range sortedKeys(names) {
+		if names[field] != "" {
+			c.matches("azure."+field, names[field], oneSegment, "a name, not a path or a resource id")
+		}
+	}
+}
+
+func (c *checker) azureEndpoints(a *Azure) {
+	e := a.Endpoints
+	if e.Metadata != "" {
+		c.url("azure.endpoints.metadata", e.Metadata)
+	}
+	c.tokenEndpoint("azure.endpoints.resourceManager", e.ResourceManager)
+	c.tokenEndpoint("azure.endpoints.login", e.Login)
+	c.oneLine("azure.endpoints.audience", e.Audience)
+	if e.StorageSuffix != "" {
+		c.host("azure.endpoints.storageSuffix", e.StorageSuffix)
+	}
+	if e.KeyVaultSuffix != "" {
+		c.host("azure.endpoints.keyVaultSuffix", e.KeyVaultSuffix)
+	}
+	if a.Cloud == StackCloud && e.ResourceManager == "" {
+		c.Add("azure.endpoints.resourceManager", "is required on Azure Stack Hub")
+	}
+}
+
+func (c *checker) tokenEndpoint(field, location string) {
+	if location == "" || !c.url(field, location) {
+		return
+	}
+	if u, _ := url.Parse(location); u.Scheme != "https" {
+		c.Add(field, "must start with https://, because credentials are sent to it")
+	}
+}
+
+func (c *checker) azureCredentials(a *Azure) {
+	if sp := a.ServicePrincipal; sp != nil {
+		c.matches("azure.servicePrincipal.clientID", sp.ClientID, oneSegment, "the application's id")
+	}
+	switch identity := a.ManagedIdentity; {
+	case identity == nil:
+	case a.ServicePrincipal != nil:
+		c.Add("azure.servicePrincipal", "cannot be set beside managedIdentity; keep one")
+	case a.Cloud == StackCloud:
+		c.Add("azure.managedIdentity", "does not exist on Azure Stack Hub; use servicePrincipal")
+	default:
+		c.oneLine("azure.managedIdentity.clientID", identity.ClientID)
+	}
+}
