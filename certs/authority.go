@@ -3,6 +3,7 @@
 package certs
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -10,6 +11,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cloudflare/cfssl/csr"
@@ -117,4 +119,12 @@ func PublicKey(key []byte) ([]byte, error) {
 		return nil, err
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), nil
+}
+
+// Includes reports whether a bundle in PEM has an authority with this one's key.
+func Includes(bundle []byte, authority *x509.Certificate) bool {
+	chain, _ := helpers.ParseCertificatesPEM(bundle)
+	return slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
+		return bytes.Equal(c.RawSubjectPublicKeyInfo, authority.RawSubjectPublicKeyInfo)
+	})
 }

@@ -44,7 +44,8 @@ func AdminLeaf() Leaf {
 // the further names and addresses at which clients reach the API.
 func MasterLeaves(node string, addresses, apiNames []string) []Leaf {
 	own := append([]string{node}, addresses...)
-	local := slices.Concat(own, []string{"localhost", "127.0.0.1", "::1"})
+	loopback := []string{"localhost", "127.0.0.1", "::1"}
+	local := slices.Concat(own, loopback)
 	api := slices.Compact(slices.Sorted(slices.Values(slices.Concat(local, apiNames))))
 	return []Leaf{
 		{Name: EtcdServer, Issuer: EtcdCA, User: node, Client: true, Hosts: local},
@@ -52,8 +53,8 @@ func MasterLeaves(node string, addresses, apiNames []string) []Leaf {
 		{Name: EtcdClient, Issuer: EtcdCA, User: "kube-apiserver-etcd-client", Client: true},
 		{Name: APIServer, Issuer: ClusterCA, User: "kube-apiserver", Hosts: api},
 		{Name: APIServerKubelet, Issuer: ClusterCA, User: APIServerKubeletUser, Client: true},
-		{Name: ControllerManager, Issuer: ClusterCA, User: "system:kube-controller-manager", Client: true},
-		{Name: Scheduler, Issuer: ClusterCA, User: "system:kube-scheduler", Client: true},
+		{Name: ControllerManager, Issuer: ClusterCA, User: "system:kube-controller-manager", Client: true, Hosts: loopback},
+		{Name: Scheduler, Issuer: ClusterCA, User: "system:kube-scheduler", Client: true, Hosts: loopback},
 		{Name: KubeletClient, Issuer: ClusterCA, User: "system:node:" + node, Group: "system:nodes", Client: true},
 		{Name: KubeletServer, Issuer: ClusterCA, User: node, Hosts: own},
 		{Name: FrontProxy, Issuer: FrontProxyCA, User: FrontProxyUser, Client: true},

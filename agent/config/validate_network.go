@@ -77,3 +77,13 @@ func (c *checker) host(path, name string) {
 }
 
 func (c *checker) certificateName(path, name string) { c.host(path, strings.TrimPrefix(name, "*.")) }
+
+// ExampleNetwork is a valid network: aks-engine's defaults for kubenet.
+func ExampleNetwork() Network {
+	return Network{
+		Plugin:       Kubenet,
+		PodCIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")},
+		ServiceCIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")},
+		DNSServiceIP: netip.MustParseAddr("10.0.0.10"),
+	}
+}

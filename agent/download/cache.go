@@ -1,0 +1,128 @@
+// Package download fetches programs into a cache, and hands out only those whose
+// SHA-256 it has checked.
+package download
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+
+	"keelson/agent/failure"
+	"keelson/agent/host"
+)
+
+// CacheFolder holds downloads as sha256/DIGEST. An image may fill it beforehand.
+const CacheFolder = "/var/cache/keelson"
+
+var readable = host.Access{Mode: 0o644}
+
+// A Request is one file to fetch.
+type Request struct {
+	URL string
+	// SHA256 pins the file. Without it, the digest is read from ChecksumURL.
+	SHA256      string
+	ChecksumURL string
+	// Mirrors are tried first. Each holds https://HOST/PATH at MIRROR/HOST/PATH.
+	Mirrors []string
+	// Unavailable is the failure to report when no source has the file.
+	Unavailable failure.Kind
+}
+
+// Fetch returns the path of the verified file in the cache, and its digest. It uses
+// the network only for what the cache lacks.
+func Fetch(ctx context.Context, h *host.Host, r Request) (file, digest string, err error) {
+	digest = strings.ToLower(r.SHA256)
+	remembered := path.Join(CacheFolder, "urls", hexSum([]byte(r.URL)))
+	if digest == "" {
+		// Trusted only while the file is there too: a wrong answer must not outlive its run.
+		if text, _ := h.ReadFile(remembered); isDigest.Match(text) && isCached(h, string(text)) {
+			return cached(string(text)), string(text), nil
+		}
+		if digest, err = publishedDigest(ctx, h, r); err != nil {
+			return "", "", err
+		}
+	}
+	if !isCached(h, digest) {
+		err = r.fromAnySource(ctx, h, r.sources(r.URL, false), func(source string, body io.Reader) error {
+			return store(h, source, body, digest)
+		})
+	}
+	if err == nil && r.SHA256 == "" {
+		err = h.WriteFile(remembered, []byte(digest), readable)
+	}
+	return cached(digest), digest, err
+}
+
+func cached(digest string) string { return path.Join(CacheFolder, "sha256", digest) }
+
+func isCached(h *host.Host, digest string) bool {
+	found, err := FileDigest(h, cached(digest))
+	return err == nil && found == digest
+}
+
+func store(h *host.Host, source string, body io.Reader, digest string) error {
+	hash := sha256.New()
+	staged, err := h.Stage(cached(digest), io.TeeReader(body, hash), readable)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	if found := hex.EncodeToString(hash.Sum(nil)); found != digest {
+		return failure.DigestMismatch.New("%s has the SHA-256 %s; expected %s", source, found, digest)
+	}
+	return staged.Commit()
+}
+
+// FileDigest returns the SHA-256 of a file, in hex.
+func FileDigest(h *host.Host, name string) (string, error) {
+	f, err := os.Open(h.Path(name))
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, f)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+func hexSum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+var isDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+func publishedDigest(ctx context.Context, h *host.Host, r Request) (digest string, err error) {
+	const largest = 1 << 20
+	err = r.fromAnySource(ctx, h, r.sources(r.ChecksumURL, true), func(source string, body io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(body, largest))
+		if err != nil {
+			return err
+		}
+		if digest = findDigest(string(text), path.Base(r.URL)); digest == "" {
+			return r.Unavailable.New("%s gives no SHA-256 for %s", source, path.Base(r.URL))
+		}
+		return nil
+	})
+	return digest, err
+}
+
+// findDigest reads a checksum file: a bare digest, or sha256sum's lines, among
+// which may be those of a signature.
+func findDigest(text, name string) string {
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		if len(fields) == 0 || !isDigest.MatchString(strings.ToLower(fields[0])) {
+			continue
+		}
+		if fields[0] == strings.TrimSpace(text) || len(fields) == 2 && path.Base(strings.TrimPrefix(fields[1], "*")) == name {
+			return strings.ToLower(fields[0])
+		}
+	}
+	return ""
+}

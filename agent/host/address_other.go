@@ -1,0 +1,14 @@
+//go:build !linux
+
+package host
+
+import (
+	"errors"
+	"net/netip"
+)
+
+var errNotLinux = errors.New("a node's addresses are read on Linux only")
+
+func ownAddress(bool, []netip.Addr) (netip.Addr, error) { return netip.Addr{}, errNotLinux }
+
+func checkOwn(netip.Addr) error { return errNotLinux }

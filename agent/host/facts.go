@@ -1,0 +1,142 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"keelson/agent/config"
+	"keelson/agent/failure"
+)
+
+// IdentityFile keeps --node-name and --node-ip, so that a later run without them
+// does not turn the node into another.
+const IdentityFile = "/etc/keelson/identity.json"
+
+// The resolver settings that pods may be given.
+const (
+	ResolvConf = "/etc/resolv.conf"
+	// UpstreamResolvConf lists the servers behind systemd-resolved's stub, which pods cannot reach.
+	UpstreamResolvConf = "/run/systemd/resolve/resolv.conf"
+)
+
+// Identity is what a person said that the node is, in place of what the host says.
+type Identity struct {
+	Name    string     `json:"name,omitempty"`
+	Address netip.Addr `json:"address,omitzero"`
+}
+
+// Facts are all that the planner knows about a host.
+type Facts struct {
+	Name string
+	// Addresses has one address for each of the cluster's families, the primary first.
+	Addresses []netip.Addr
+	// Given is the part of the above that a person chose.
+	Given Identity
+	Arch  string
+	CPUs  int
+	// Container is set where the kernel is another machine's, whose settings must be left alone.
+	Container  bool
+	ResolvConf string
+	// AdminHome is the home of the config's adminUser, if that login exists.
+	AdminHome string
+}
+
+// ExampleFacts stand in for a machine that does not exist yet. The addresses are
+// the first master's, or else from the ranges kept for documentation.
+func ExampleFacts(n *config.Node) Facts {
+	facts := Facts{Name: "example-node", Arch: "amd64", CPUs: 2, ResolvConf: UpstreamResolvConf}
+	for _, family := range n.Network.PodCIDRs {
+		facts.Addresses = append(facts.Addresses, exampleAddress(n, family.Addr().Is4()))
+	}
+	return facts
+}
+
+func exampleAddress(n *config.Node, ipv4 bool) netip.Addr {
+	candidates := append(planned(n), netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("2001:db8::1"))
+	return candidates[slices.IndexFunc(candidates, func(a netip.Addr) bool { return a.Is4() == ipv4 })]
+}
+
+func planned(n *config.Node) []netip.Addr {
+	if n.ControlPlane == nil {
+		return nil
+	}
+	return slices.Clone(n.ControlPlane.Addresses)
+}
+
+// Gather reads a host's facts. With rehearsal set the node will not really run
+// here, so an example stands in for a name or address that the host lacks.
+func (h *Host) Gather(n *config.Node, given Identity, rehearsal bool) (Facts, error) {
+	given, err := h.identity(given, rehearsal)
+	if err != nil {
+		return Facts{}, err
+	}
+	facts := Facts{
+		Given: given, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), ResolvConf: ResolvConf,
+		Container: h.Exists("/run/systemd/container"), AdminHome: h.Home(n.AdminUser),
+	}
+	if resolver, _ := h.ReadFile(ResolvConf); bytes.Contains(resolver, []byte("nameserver 127.0.0.53")) {
+		facts.ResolvConf = UpstreamResolvConf
+	}
+
+	hostname, _ := os.Hostname()
+	// Scale sets put capitals in host names, and Kubernetes allows none.
+	facts.Name = strings.ToLower(strings.TrimSpace(cmp.Or(given.Name, hostname)))
+	if len(validation.IsDNS1123Subdomain(facts.Name)) > 0 {
+		if given.Name != "" || !rehearsal {
+			return Facts{}, failure.HostIdentity.New("%q is not a valid node name, which has letters, digits, hyphens and dots", facts.Name)
+		}
+		facts.Name = ExampleFacts(n).Name
+	}
+
+	for _, family := range n.Network.PodCIDRs {
+		ipv4 := family.Addr().Is4()
+		address, err := given.Address, error(nil)
+		if !address.IsValid() || address.Is4() != ipv4 {
+			address, err = ownAddress(ipv4, planned(n))
+		} else if !rehearsal {
+			err = checkOwn(address)
+		}
+		if err != nil && !rehearsal {
+			return Facts{}, failure.HostIdentity.Wrap(err)
+		} else if err != nil {
+			address = exampleAddress(n, ipv4)
+		}
+		facts.Addresses = append(facts.Addresses, address)
+	}
+	if given.Address.IsValid() && !slices.Contains(facts.Addresses, given.Address) {
+		return Facts{}, failure.HostIdentity.New("%s is not of an address family that the cluster uses", given.Address)
+	}
+	return facts, nil
+}
+
+func (h *Host) identity(given Identity, rehearsal bool) (Identity, error) {
+	var kept Identity
+	text, err := h.ReadFile(IdentityFile)
+	if text != nil && err == nil {
+		err = json.Unmarshal(text, &kept)
+	}
+	if err != nil && !rehearsal {
+		return kept, failure.HostIdentity.Wrap(fmt.Errorf("%s: %w", IdentityFile, err))
+	}
+	return Identity{cmp.Or(given.Name, kept.Name), cmp.Or(given.Address, kept.Address)}, nil
+}
+
+// Home returns a login's home folder, or "" if the host has no such login.
+func (h *Host) Home(login string) string {
+	passwd, _ := h.ReadFile("/etc/passwd")
+	for line := range strings.Lines(string(passwd)) {
+		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[0] == login {
+			return fields[5]
+		}
+	}
+	return ""
+}

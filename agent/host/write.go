@@ -1,0 +1,96 @@
+package host
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Access is who may use a file or folder.
+type Access struct {
+	Mode fs.FileMode
+	// Owner is a login; empty means the agent's own. Beneath a Root it is ignored,
+	// because this machine's logins are not the node's.
+	Owner string
+}
+
+// A Staged file is written and synced beside its place, and not yet in it.
+type Staged struct{ aside, final string }
+
+// Stage writes a file's next content beside it. The name that it uses is fixed,
+// so the next run reuses what a killed one left, and starts with a dot, so the
+// kubelet ignores it. The run's lock keeps two writers apart.
+func (h *Host) Stage(name string, content io.Reader, access Access) (*Staged, error) {
+	final := h.Path(name)
+	staged := &Staged{filepath.Join(filepath.Dir(final), "."+filepath.Base(final)+".keelson"), final}
+	if err := os.MkdirAll(filepath.Dir(final), 0o755); err != nil {
+		return nil, err
+	}
+	staged.Discard()
+	f, err := os.OpenFile(staged.aside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = io.Copy(f, content); err == nil {
+		err = errors.Join(h.setAccess(staged.aside, access), f.Sync())
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		staged.Discard()
+		return nil, err
+	}
+	return staged, nil
+}
+
+// Commit puts the file in its place, in one step that survives a power cut.
+func (s *Staged) Commit() error {
+	if err := os.Rename(s.aside, s.final); err != nil {
+		s.Discard()
+		return err
+	}
+	return syncFolder(filepath.Dir(s.final))
+}
+
+// Discard deletes the file unless it was committed.
+func (s *Staged) Discard() { _ = os.Remove(s.aside) }
+
+// WriteFile replaces a file, whole or not at all.
+func (h *Host) WriteFile(name string, content []byte, access Access) error {
+	staged, err := h.Stage(name, bytes.NewReader(content), access)
+	if err != nil {
+		return err
+	}
+	return staged.Commit()
+}
+
+// SetAccess sets the mode and owner of a file or folder.
+func (h *Host) SetAccess(name string, access Access) error { return h.setAccess(h.Path(name), access) }
+
+func (h *Host) setAccess(file string, access Access) error {
+	if h.Root == "" {
+		if err := chown(file, access.Owner); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(file, access.Mode)
+}
+
+// Allows reports whether a file or folder has exactly this mode and owner.
+func (h *Host) Allows(info fs.FileInfo, access Access) bool {
+	return hasMode(info, access.Mode) && (h.Root != "" || OwnedBy(info, access.Owner))
+}
+
+// GiveContents makes a login the owner of everything inside a folder.
+func (h *Host) GiveContents(folder, owner string) error {
+	if h.Root != "" {
+		return nil
+	}
+	return filepath.WalkDir(folder, func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || name == folder {
+			return err
+		}
+		return chown(name, owner)
+	})
+}

@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"keelson/agent/failure"
+)
+
+// A Result is the outcome of a run. Text and JSON are both made from it.
+type Result struct {
+	ExitCode int `json:"exitCode"`
+	// Changed counts the resources that changed or, in a dry run, would.
+	Changed int          `json:"changed"`
+	DryRun  bool         `json:"dryRun,omitempty"`
+	Node    string       `json:"node,omitempty"`
+	Seconds float64      `json:"seconds"`
+	Steps   []StepResult `json:"steps"`
+	Failure *Failure     `json:"failure,omitempty"`
+}
+
+// A StepResult is the outcome of one step.
+type StepResult struct {
+	ID      string `json:"id"`
+	Status  Status `json:"status"`
+	Changed int    `json:"changed"`
+	// Start is in seconds from the start of the run.
+	Start     float64          `json:"start"`
+	Seconds   float64          `json:"seconds"`
+	Resources []ResourceResult `json:"resources,omitempty"`
+}
+
+// A ResourceResult is the outcome of one resource.
+type ResourceResult struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Summary string `json:"summary,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+}
+
+// Status is the outcome of a step or a resource, in one word.
+type Status string
+
+// The outcomes.
+const (
+	OK        Status = "ok"        // it was already right
+	Changed   Status = "changed"   // it was made right or, in a dry run, would be
+	Unchecked Status = "unchecked" // a dry run or --root cannot tell
+	Failed    Status = "failed"
+	Stopped   Status = "stopped" // the run ended while it was at work
+	Skipped   Status = "skipped" // the run ended before it began
+)
+
+// A Failure says why a run failed and what to do about it.
+type Failure struct {
+	ID       string `json:"id"`
+	Step     string `json:"step"`
+	Cause    string `json:"cause"`
+	Evidence string `json:"evidence"`
+	Remedy   string `json:"remedy"`
+}
+
+// Fail records why the run failed.
+func (r *Result) Fail(step string, err error) {
+	f := failure.Of(err)
+	r.ExitCode = f.Exit
+	r.Failure = &Failure{ID: f.ID, Step: step, Cause: f.Cause, Evidence: f.Evidence(), Remedy: f.Remedy}
+}
+
+// asFailure gives a kind to the errors that any resource can meet in the filesystem.
+func asFailure(err error) error {
+	_, onPath := errors.AsType[*fs.PathError](err)
+	_, onLink := errors.AsType[*os.LinkError](err)
+	if onPath || onLink {
+		return failure.FileFailed.Wrap(err)
+	}
+	return err
+}

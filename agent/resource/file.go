@@ -1,0 +1,114 @@
+// Package resource has the kinds of thing that a plan is made of. Each can look at
+// a host, say how it differs, and make it right.
+package resource
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"keelson/agent/host"
+	"keelson/agent/plan"
+)
+
+// The usual kinds of access.
+var (
+	Public  = host.Access{Mode: 0o644}
+	Private = host.Access{Mode: 0o600}
+)
+
+// A File has exactly this content.
+type File struct {
+	Path    string
+	Content []byte
+	// Access is also what hides a file: one that others cannot read is never shown in a diff.
+	Access host.Access
+	// Names lists the paths that the content names.
+	Names []plan.Ref
+	// Seed leaves an existing file alone, for one that its owner goes on to edit.
+	Seed bool
+}
+
+// Secret reports whether the file's content must not be shown.
+func (f File) Secret() bool { return f.Access.Mode&0o004 == 0 }
+
+// Spec implements plan.Resource.
+func (f File) Spec() plan.Spec {
+	return plan.Spec{Name: "file " + f.Path, Makes: []string{f.Path}, Content: true, Names: f.Names}
+}
+
+// Observe implements plan.Resource.
+func (f File) Observe(_ context.Context, env plan.Env) (*plan.Change, error) {
+	info, err := os.Stat(env.Path(f.Path))
+	if host.IsMissing(err) {
+		return f.write(env, "create", nil, f.Secret()), nil
+	} else if err != nil || f.Seed {
+		return nil, err
+	}
+	old, err := env.ReadFile(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.Equal(old, f.Content) {
+		// What another hand left here may hold a secret too.
+		return f.write(env, "update", old, f.Secret() || info.Mode()&0o004 == 0), nil
+	}
+	return accessChange(env, f.Path, info, f.Access), nil
+}
+
+func (f File) write(env plan.Env, summary string, old []byte, secret bool) *plan.Change {
+	change := &plan.Change{
+		Summary: summary, Rewrites: []string{f.Path},
+		Apply: func(context.Context) error { return env.WriteFile(f.Path, f.Content, f.Access) },
+	}
+	if secret {
+		change.Summary += " (content hidden)"
+	} else {
+		change.Diff = udiff.Unified(f.Path, f.Path, string(old), string(f.Content))
+	}
+	return change
+}
+
+// accessChange corrects a mode or an owner. That restarts nothing.
+func accessChange(env plan.Env, name string, info fs.FileInfo, access host.Access) *plan.Change {
+	if env.Allows(info, access) {
+		return nil
+	}
+	summary := fmt.Sprintf("set mode %04o", access.Mode)
+	if access.Owner != "" {
+		summary += " and owner " + access.Owner
+	}
+	return &plan.Change{Summary: summary, Apply: func(context.Context) error { return env.SetAccess(name, access) }}
+}
+
+// together makes one change of several, of which any may be nil.
+func together(changes ...*plan.Change) *plan.Change {
+	var all plan.Change
+	var summaries []string
+	var applies []func(context.Context) error
+	for _, change := range changes {
+		if change != nil {
+			summaries, applies = append(summaries, change.Summary), append(applies, change.Apply)
+			all.Diff += change.Diff
+			all.Rewrites = append(all.Rewrites, change.Rewrites...)
+		}
+	}
+	if applies == nil {
+		return nil
+	}
+	all.Summary = strings.Join(summaries, ", ")
+	all.Apply = func(ctx context.Context) error {
+		for _, apply := range applies {
+			if err := apply(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return &all
+}

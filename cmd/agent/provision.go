@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"keelson/agent/config"
+	"keelson/agent/failure"
+	"keelson/agent/host"
+	"keelson/agent/input"
+	"keelson/agent/plan"
+	"keelson/agent/report"
+	"keelson/manifests"
+	"keelson/steps"
+)
+
+type provision struct {
+	config, root string
+	dryRun       bool
+	identity     host.Identity
+	timeout      time.Duration
+}
+
+func (s *session) provisionCommand() *cobra.Command {
+	var p provision
+	command := &cobra.Command{
+		Use:   "provision",
+		Short: "Make this machine match a node config",
+		Long: `Make this machine match a node config.
+
+It changes only what differs, so it is safe to run again at any time. It exits 0
+once a worker's Node is in the API server, or once a master serves; otherwise it
+ends with the cause, the evidence and a remedy. The full log is ` + logFile + `.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := p.check(command); err != nil {
+				return err
+			}
+			progress := s.stdout
+			if s.output == "json" || p.dryRun {
+				progress = io.Discard
+			}
+			result := p.run(command.Context(), progress)
+			result.DryRun = p.dryRun
+			s.finish(result)
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&p.config, "config", "", "the node config `FILE` (default: the last run's, "+steps.KeptConfig+")")
+	flags.BoolVar(&p.dryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.StringVar(&p.root, "root", "", "write the files beneath `DIR`, and start nothing")
+	flags.StringVar(&p.identity.Name, "node-name", "", "the node's `NAME` (default: the host's, in lower case)")
+	flags.TextVar(&p.identity.Address, "node-ip", netip.Addr{}, "the node's `IP` address (default: that of the default route's interface)")
+	flags.DurationVar(&p.timeout, "timeout", 20*time.Minute, "how long to wait for what can heal")
+	return command
+}
+
+func (p *provision) check(command *cobra.Command) (err error) {
+	// An unset shell variable must not turn a rehearsal into the real thing.
+	for _, name := range []string{"root", "config"} {
+		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	if p.timeout <= 0 {
+		return errors.New("--timeout must be more than zero")
+	}
+	if ip := p.identity.Address.Unmap(); ip.IsValid() && (!ip.IsGlobalUnicast() || ip.Zone() != "") {
+		return fmt.Errorf("--node-ip %s is not an address that other nodes can reach", ip)
+	}
+	p.identity.Address = p.identity.Address.Unmap()
+	if p.root != "" {
+		p.root, err = filepath.Abs(p.root)
+	}
+	return err
+}
+
+// run changes nothing on the host, its log included, until the plan is known to be good.
+func (p *provision) run(ctx context.Context, out io.Writer) *plan.Result {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	h := &host.Host{Root: p.root, Log: zap.NewNop()}
+	rehearsal := p.dryRun || p.root != ""
+
+	n, text, err := p.load(h)
+	if err != nil {
+		return failed("config", failure.ConfigInvalid.Wrap(err))
+	}
+	facts, err := h.Gather(n, p.identity, rehearsal)
+	if err != nil {
+		return failed("facts", err)
+	}
+	planned, err := steps.Plan(n, text, facts)
+	if err != nil {
+		return failed("plan", err)
+	}
+	if err = planned.Guard(h); err == nil && !rehearsal {
+		err = fitToProvision(h, facts)
+	}
+	if err != nil {
+		return failed("host", err)
+	}
+
+	progress := report.NewProgress(out)
+	defer progress.Close()
+	if !p.dryRun {
+		release, err := begin(ctx, h, progress)
+		if err != nil {
+			return failed("start", err)
+		}
+		defer release()
+	}
+	h.Log.Info("provisioning", zap.String("config", n.Hash()), zap.Any("facts", facts))
+	result := plan.Runner{Host: h, Watcher: progress, DryRun: p.dryRun, FilesOnly: p.root != ""}.Run(ctx, planned)
+	result.Node = facts.Name
+	h.Log.Info("finished", zap.Int("exitCode", result.ExitCode), zap.Int("changed", result.Changed), zap.Any("failure", result.Failure))
+	return result
+}
+
+// load reads the config. If it has problems, planning adds its own to the same list.
+func (p *provision) load(h *host.Host) (*config.Node, []byte, error) {
+	name := p.config
+	if name == "" {
+		name = h.Path(steps.KeptConfig)
+	}
+	text, err := input.ReadFile(name, config.MaxSize)
+	if p.config == "" && host.IsMissing(err) {
+		return nil, nil, failure.Usage.New("no run has left a config at %s: give one with --config", name)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	n, err := config.Parse(text)
+	if problems, ok := errors.AsType[input.Problems](err); ok && n != nil {
+		more, _ := steps.Check(n)
+		problems.Merge(more)
+		return nil, nil, problems
+	}
+	return n, text, err
+}
+
+func fitToProvision(h *host.Host, facts host.Facts) error {
+	switch {
+	case runtime.GOOS != "linux" || !slices.Contains(manifests.Arches, facts.Arch):
+		return failure.HostUnsupported.New("this is %s/%s", runtime.GOOS, facts.Arch)
+	case os.Geteuid() != 0:
+		return failure.NotRoot.New("this is user %d", os.Geteuid())
+	case !h.Exists("/run/systemd/system"):
+		return failure.HostUnsupported.New("systemd is not running")
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package manifests
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"keelson/agent/kube"
+	"keelson/certs"
+)
+
+// Bindings let workers obtain and renew their kubelets' certificates, and let the
+// API server reach kubelets for logs and exec. A token can do nothing else.
+func Bindings() []kube.Object {
+	const approve = "system:certificates.k8s.io:certificatesigningrequests:"
+	apiServer := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: certs.APIServerKubeletUser}
+	return []kube.Object{
+		binding("request-node-certificates", "system:node-bootstrapper", group("system:bootstrappers")),
+		binding("approve-node-certificates", approve+"nodeclient", group("system:bootstrappers")),
+		binding("renew-node-certificates", approve+"selfnodeclient", group("system:nodes")),
+		binding("reach-kubelets", "system:kubelet-api-admin", apiServer),
+	}
+}
+
+// PermissiveBinding makes every service account an admin. It stands in for
+// switching RBAC off, which would also free the workers' own credentials.
+func PermissiveBinding() kube.Object {
+	return binding("permissive", "cluster-admin", group("system:serviceaccounts"))
+}
+
+// BootstrapTokens returns each pool's token. They do not expire, because a scale
+// set may add a machine at any time.
+func (n Node) BootstrapTokens() []kube.Object {
+	var secrets []kube.Object
+	for _, pool := range n.ControlPlane.Pools {
+		id, secret, _ := strings.Cut(pool.BootstrapToken.Reveal(), ".")
+		secrets = append(secrets, &corev1.Secret{
+			TypeMeta: kind("v1", "Secret"), ObjectMeta: inSystem("bootstrap-token-" + id), Type: corev1.SecretTypeBootstrapToken,
+			Data: map[string][]byte{
+				"description":                    []byte("Joins workers of the pool " + pool.Name),
+				"token-id":                       []byte(id),
+				"token-secret":                   []byte(secret),
+				"usage-bootstrap-authentication": []byte("true"),
+				"auth-extra-groups":              []byte("system:bootstrappers:keelson:" + pool.Name),
+			},
+		})
+	}
+	return secrets
+}

@@ -1,0 +1,126 @@
+package manifests
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
+
+	"keelson/agent/config"
+	"keelson/certs"
+)
+
+// AuthenticationFile is the API server's authentication config.
+const AuthenticationFile = KubernetesFolder + "/authentication.yaml"
+
+// A ControlPlaneComponent is a static pod's flags and health endpoints.
+type ControlPlaneComponent struct {
+	Command
+	Port                      int
+	LivePath, ReadyPath       string
+	cpuRequest, memoryRequest string
+}
+
+func served(leaf string, port int, flags config.Flags) config.Flags {
+	maps.Copy(flags, config.Flags{
+		"--secure-port":          strconv.Itoa(port),
+		"--tls-cert-file":        CertFile(leaf),
+		"--tls-private-key-file": KeyFile(leaf),
+		"--tls-min-version":      "VersionTLS12",
+		"--profiling":            "false",
+	})
+	return flags
+}
+
+// APIServerComponent is the API server.
+func (n Node) APIServerComponent() ControlPlaneComponent {
+	c := command(APIServer, served(certs.APIServer, config.APIPort, config.Flags{
+		"--advertise-address":                  n.Addresses[0].String(),
+		"--service-cluster-ip-range":           commas(n.Network.ServiceCIDRs),
+		"--allow-privileged":                   "true",
+		"--authentication-config":              AuthenticationFile,
+		"--authorization-mode":                 "Node,RBAC",
+		"--client-ca-file":                     ClusterCAFile,
+		"--enable-admission-plugins":           "ExtendedResourceToleration",
+		"--enable-bootstrap-token-auth":        "true",
+		"--etcd-servers":                       LoopbackURL(EtcdClientPort),
+		"--etcd-cafile":                        EtcdCAFile,
+		"--etcd-certfile":                      CertFile(certs.EtcdClient),
+		"--etcd-keyfile":                       KeyFile(certs.EtcdClient),
+		"--kubelet-client-certificate":         CertFile(certs.APIServerKubelet),
+		"--kubelet-client-key":                 KeyFile(certs.APIServerKubelet),
+		"--kubelet-preferred-address-types":    "InternalIP",
+		"--service-account-issuer":             "https://kubernetes.default.svc." + n.Network.Domain,
+		"--service-account-key-file":           ServiceAccountPublicKeyFile,
+		"--service-account-signing-key-file":   ServiceAccountKeyFile,
+		"--proxy-client-cert-file":             CertFile(certs.FrontProxy),
+		"--proxy-client-key-file":              KeyFile(certs.FrontProxy),
+		"--requestheader-client-ca-file":       FrontProxyCAFile,
+		"--requestheader-allowed-names":        certs.FrontProxyUser,
+		"--requestheader-username-headers":     "X-Remote-User",
+		"--requestheader-group-headers":        "X-Remote-Group",
+		"--requestheader-extra-headers-prefix": "X-Remote-Extra-",
+		// Without this it waits a minute for watches to end, and a restart is a minute's outage.
+		"--shutdown-watch-termination-grace-period": "2s",
+	}), n.ControlPlane.APIServerFlags, "controlPlane.apiServerFlags")
+	// Without NodeRestriction a worker's certificate could change any node.
+	c.include("--enable-admission-plugins", "NodeRestriction")
+	return ControlPlaneComponent{c, config.APIPort, "/livez", "/readyz", "250m", "256Mi"}
+}
+
+// include adds an item to a flag's list, unless the user's value has it.
+func (c Command) include(flag, item string) {
+	if items := strings.FieldsFunc(c.Flags[flag], func(r rune) bool { return r == ',' }); !slices.Contains(items, item) {
+		c.Flags[flag] = strings.Join(append(items, item), ",")
+	}
+}
+
+// Authentication lets a load balancer's probe, which has no credentials, reach the
+// health paths, and lets no one reach anything else without them.
+func Authentication() []byte {
+	return YAML(apiserverv1.AuthenticationConfiguration{
+		TypeMeta: metav1.TypeMeta{APIVersion: "apiserver.config.k8s.io/v1beta1", Kind: "AuthenticationConfiguration"},
+		Anonymous: &apiserverv1.AnonymousAuthConfig{
+			Enabled:    true,
+			Conditions: []apiserverv1.AnonymousAuthCondition{{Path: "/healthz"}, {Path: "/livez"}, {Path: "/readyz"}},
+		},
+	})
+}
+
+func controller(leaf string, port int, flags config.Flags) config.Flags {
+	maps.Copy(flags, config.Flags{
+		"--bind-address":              "127.0.0.1",
+		"--kubeconfig":                KubeconfigFile(leaf),
+		"--authentication-kubeconfig": KubeconfigFile(leaf),
+		"--authorization-kubeconfig":  KubeconfigFile(leaf),
+		"--leader-elect":              "true",
+	})
+	return served(leaf, port, flags)
+}
+
+// ControllerManagerComponent is the controller manager.
+func (n Node) ControllerManagerComponent() ControlPlaneComponent {
+	const port = 10257
+	return ControlPlaneComponent{command(ControllerManager, controller(certs.ControllerManager, port, config.Flags{
+		"--cluster-name":                     n.Cluster.Name,
+		"--allocate-node-cidrs":              "true",
+		"--cluster-cidr":                     commas(n.Network.PodCIDRs),
+		"--service-cluster-ip-range":         commas(n.Network.ServiceCIDRs),
+		"--cluster-signing-cert-file":        ClusterCAFile,
+		"--cluster-signing-key-file":         ClusterCAKeyFile,
+		"--root-ca-file":                     ClusterCAFile,
+		"--service-account-private-key-file": ServiceAccountKeyFile,
+		"--use-service-account-credentials":  "true",
+		"--terminated-pod-gc-threshold":      "5000",
+	}), n.ControlPlane.ControllerManagerFlags, "controlPlane.controllerManagerFlags"), port, "/healthz", "/healthz", "200m", "128Mi"}
+}
+
+// SchedulerComponent is the scheduler.
+func (n Node) SchedulerComponent() ControlPlaneComponent {
+	const port = 10259
+	return ControlPlaneComponent{command(Scheduler, controller(certs.Scheduler, port, config.Flags{}),
+		n.ControlPlane.SchedulerFlags, "controlPlane.schedulerFlags"), port, "/livez", "/readyz", "100m", "64Mi"}
+}

@@ -1,0 +1,73 @@
+package manifests
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
+	proxyv1 "k8s.io/kube-proxy/config/v1alpha1"
+
+	"keelson/agent/config"
+	"keelson/agent/kube"
+)
+
+// KubeProxyHealthURL is kube-proxy's health endpoint.
+const KubeProxyHealthURL = "http://127.0.0.1:10256"
+
+var linuxOnly = map[string]string{corev1.LabelOSStable: "linux"}
+
+// KubeProxyAddon runs kube-proxy on every Linux node.
+func (n Node) KubeProxyAddon() []kube.Object {
+	const folder, credentials = "/var/lib/kube-proxy", "/var/run/secrets/kubernetes.io/serviceaccount"
+	settings := proxyv1.KubeProxyConfiguration{
+		TypeMeta:    kind(proxyv1.SchemeGroupVersion.String(), "KubeProxyConfiguration"),
+		Mode:        proxyv1.ProxyMode(n.Network.ProxyMode),
+		ClusterCIDR: commas(n.Network.PodCIDRs),
+		Conntrack:   proxyv1.KubeProxyConntrackConfiguration{MaxPerCore: new(int32(0))}, // the agent sets the limit
+	}
+	settings.ClientConnection.Kubeconfig = folder + "/kubeconfig"
+	files := map[string]string{
+		"config.yaml": string(YAML(settings)),
+		// It cannot use the API's Service, which is its own work.
+		"kubeconfig": string(kubeconfig(n.Cluster.Name, httpsURL(n.Cluster.APIServer, config.APIPort), credentials+"/ca.crt",
+			clientcmd.AuthInfo{TokenFile: credentials + "/token"})),
+	}
+	pod := corev1.PodSpec{
+		ServiceAccountName: KubeProxy, HostNetwork: true, PriorityClassName: "system-node-critical", NodeSelector: linuxOnly,
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		Containers: []corev1.Container{{
+			Name: KubeProxy, Image: Image(n.Node, KubeProxy), ImagePullPolicy: corev1.PullIfNotPresent,
+			Command: []string{KubeProxy, "--config=" + folder + "/config.yaml", "--hostname-override=$(NODE_NAME)"},
+			Env: []corev1.EnvVar{{
+				Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
+			}},
+			Resources:       requests("100m", "32Mi"),
+			SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
+			VolumeMounts: []corev1.VolumeMount{
+				{Name: KubeProxy, MountPath: folder, ReadOnly: true},
+				{Name: "xtables-lock", MountPath: "/run/xtables.lock"},
+				{Name: "modules", MountPath: "/lib/modules", ReadOnly: true},
+			},
+		}},
+		Volumes: []corev1.Volume{
+			configMapVolume(KubeProxy),
+			hostPath("xtables-lock", "/run/xtables.lock", corev1.HostPathFileOrCreate),
+			hostPath("modules", "/lib/modules", corev1.HostPathDirectoryOrCreate),
+		},
+	}
+	labels := map[string]string{"k8s-app": KubeProxy}
+	// New settings replace the pods one at a time, through this annotation.
+	rollout := map[string]string{"keelson.io/settings": fmt.Sprintf("%.8x", sha256.Sum256([]byte(files["config.yaml"]+files["kubeconfig"])))}
+	return []kube.Object{
+		serviceAccount(KubeProxy),
+		binding(KubeProxy, "system:node-proxier", account(KubeProxy)),
+		configMap(KubeProxy, files),
+		&appsv1.DaemonSet{TypeMeta: kind("apps/v1", "DaemonSet"), ObjectMeta: app(KubeProxy, KubeProxy), Spec: appsv1.DaemonSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: rollout}, Spec: pod},
+		}},
+	}
+}

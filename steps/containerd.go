@@ -1,0 +1,44 @@
+package steps
+
+import (
+	"maps"
+	"slices"
+
+	"keelson/agent/config"
+	"keelson/agent/failure"
+	"keelson/agent/plan"
+	"keelson/agent/resource"
+	"keelson/manifests"
+)
+
+// containerd starts the runtime and pulls the node's images, all at once.
+func (p *planner) containerd() {
+	resources := []plan.Resource{
+		resource.Folder{Path: manifests.RegistryFolder},
+		resource.Folder{Path: manifests.CNIConfigFolder},
+		resource.Folder{Path: manifests.CNIBinFolder},
+		resource.File{Path: manifests.KubenetTemplateFile, Content: p.KubenetTemplate(), Access: resource.Public},
+		p.settings(manifests.ContainerdConfigFile, p.ContainerdConfig()),
+	}
+	// containerd reads these at each pull, so they need no restart.
+	old := resource.Leftovers{Pattern: manifests.RegistryHostsFile("*"), Header: manifests.Header}
+	for _, registry := range slices.Sorted(maps.Keys(p.Mirrors.Registries)) {
+		file := manifests.RegistryHostsFile(registry)
+		resources = append(resources, resource.File{Path: file, Content: manifests.RegistryHosts(p.Mirrors.Registries[registry]), Access: resource.Public})
+		old.Keep = append(old.Keep, file)
+	}
+	resources = append(append(resources, old), p.service(resource.Unit{
+		Name: manifests.ContainerdUnit, Fails: failure.RuntimeFailed, Healthy: p.runtime.Answers,
+		Names: uses(manifests.ContainerdUnit, manifests.Program("containerd"), manifests.ContainerdConfigFile),
+		Makes: []string{manifests.ContainerdSocket},
+	}, manifests.ContainerdService())...)
+	p.step("containerd", needs("host.kernel", "download.containerd", "download.runc"), resources...)
+
+	images := []string{manifests.Pause, manifests.KubeProxy}
+	if p.Role == config.Master {
+		images = config.ImageNames
+	}
+	for _, name := range images {
+		p.step("image."+name, needs("containerd"), resource.Image{Reference: manifests.Image(p.Node.Node, name), Runtime: p.runtime})
+	}
+}

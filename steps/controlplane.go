@@ -1,0 +1,67 @@
+package steps
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"keelson/agent/failure"
+	"keelson/agent/kube"
+	"keelson/agent/plan"
+	"keelson/agent/resource"
+	"keelson/certs"
+	"keelson/manifests"
+)
+
+// controlPlane runs the three static pods. The controllers wait for the API server:
+// started sooner, they miss their first election and lose more time than they gain.
+func (p *planner) controlPlane() {
+	p.staticPod(p.APIServerComponent(), needs("etcd", "kubelet"), p.settings(manifests.AuthenticationFile, manifests.Authentication()))
+	p.staticPod(p.ControllerManagerComponent(), needs(manifests.APIServer), p.kubeconfig(certs.ControllerManager))
+	p.staticPod(p.SchedulerComponent(), needs(manifests.APIServer), p.kubeconfig(certs.Scheduler))
+}
+
+func (p *planner) kubeconfig(leaf string) plan.Resource {
+	return p.settings(manifests.KubeconfigFile(leaf), p.CertKubeconfig(leaf))
+}
+
+func (p *planner) staticPod(c manifests.ControlPlaneComponent, before []string, resources ...plan.Resource) {
+	names := p.command(c.Command)
+	for _, ref := range names {
+		if folder := path.Dir(ref.Path); ref.Output && path.IsAbs(folder) && !slices.Contains(p.HostPaths, folder) {
+			resources = append(resources, resource.Folder{Path: folder})
+		}
+	}
+	pod := p.StaticPod(c, p.mounts(names))
+	manifest := path.Join(manifests.StaticPodFolder, c.Component+".yaml")
+	health := &kube.Client{Server: manifests.LoopbackURL(c.Port), CAFile: manifests.ClusterCAFile}
+	if c.Component == manifests.APIServer {
+		health = p.api // it tells an admin which of its checks fail, and the later steps reuse the connection
+	}
+	p.step(c.Component, append(before, "image."+c.Component), append(resources,
+		resource.StaticPod{Path: manifest, Pod: pod, Render: manifests.YAML, Names: names},
+		resource.PodCheck{
+			Name: c.Component, Runtime: p.runtime, Labels: pod.Labels, Manifest: manifest, Kubelet: p.kubeletUnit(),
+			Healthy: func(ctx context.Context) error { return health.Healthy(ctx, c.ReadyPath) },
+			Crashes: failure.ControlPlaneFailed, Late: failure.ControlPlaneNotReady,
+		})...)
+}
+
+// mounts returns what a pod needs of the host: what its flags name, and what those files name.
+func (p *planner) mounts(names []plan.Ref) []plan.Mount {
+	writable := map[string]bool{}
+	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
+		if ref := queue[0]; ref.Output {
+			writable[path.Dir(ref.Path)] = true
+		} else if _, seen := writable[ref.Path]; !seen {
+			writable[ref.Path] = false
+			queue = append(queue, p.names[ref.Path]...)
+		}
+	}
+	var mounts []plan.Mount
+	for _, name := range slices.Sorted(maps.Keys(writable)) {
+		mounts = append(mounts, plan.Mount{Path: name, Writable: writable[name]})
+	}
+	return mounts
+}

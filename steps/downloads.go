@@ -1,0 +1,21 @@
+package steps
+
+import (
+	"keelson/agent/download"
+	"keelson/agent/failure"
+	"keelson/agent/resource"
+	"keelson/manifests"
+)
+
+// downloads gives each artifact a step of its own, so that all come at once.
+func (p *planner) downloads() {
+	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
+		source := download.Request{
+			URL: a.URL, SHA256: p.Digests[a.URL], ChecksumURL: a.ChecksumURL, Mirrors: p.Mirrors.Artifacts, Unavailable: failure.DownloadFailed,
+		}
+		if a.Name == "cni" {
+			source.Unavailable = failure.CNIDownloadFailed
+		}
+		p.step("download."+a.Name, nil, resource.Artifact{Name: a.Name, Source: source, Files: a.Files})
+	}
+}

@@ -1,0 +1,29 @@
+package steps
+
+import (
+	"context"
+
+	"keelson/agent/kube"
+	"keelson/agent/plan"
+	"keelson/agent/resource"
+	"keelson/agent/wait"
+	"keelson/manifests"
+)
+
+// join checks a worker's way to the API server before its kubelet starts, so that
+// a failure names the broken link and not the kubelet.
+func (p *planner) join() {
+	token := &kube.Client{Server: p.APIServerURL(), CAFile: manifests.ClusterCAFile, Token: p.BootstrapToken}
+	p.step("api", needs("config"), resource.Check{
+		Name: "the API server resolves, connects, verifies and knows this node",
+		Wait: func(ctx context.Context, env plan.Env) error {
+			return wait.Brisk.Until(ctx, func() error {
+				// A node that has joined no longer depends on its pool's token.
+				if env.Exists(manifests.KubeletClientFile) && p.api.Authenticate(ctx) == nil {
+					return nil
+				}
+				return token.Authenticate(ctx)
+			})
+		},
+	})
+}

@@ -1,0 +1,140 @@
+// Package steps says what a node is. It is pure: a config and a host's facts go
+// in, and a plan comes out.
+package steps
+
+import (
+	"slices"
+	"strings"
+
+	"keelson/agent/config"
+	"keelson/agent/cri"
+	"keelson/agent/failure"
+	"keelson/agent/host"
+	"keelson/agent/input"
+	"keelson/agent/kube"
+	"keelson/agent/plan"
+	"keelson/agent/resource"
+	"keelson/agent/systemd"
+	"keelson/certs"
+	"keelson/manifests"
+)
+
+// planner holds what the steps of one node share. Its clients connect on first use.
+type planner struct {
+	manifests.Node
+	facts host.Facts
+	keys  keys
+
+	systemd *systemd.Manager
+	runtime *cri.Client
+	// api is the admin on a master, and the kubelet on a worker.
+	api *kube.Client
+
+	steps    []plan.Step
+	commands []manifests.Command
+	// names holds the paths that each file of the plan names.
+	names map[string][]plan.Ref
+}
+
+// Plan returns the verified plan for a valid config. text is the config as it was
+// given, which the node keeps. The error has a kind from the catalogue.
+func Plan(n *config.Node, text []byte, facts host.Facts) (*plan.Plan, error) {
+	p, problems := build(n, text, facts)
+	if len(problems) > 0 {
+		return nil, failure.ConfigInvalid.Wrap(problems)
+	}
+	if missing := unsupported(n); len(missing) > 0 {
+		return nil, failure.Unsupported.New("it needs %s", strings.Join(missing, ", "))
+	}
+	return &plan.Plan{Guards: p.guards(), Steps: p.steps}, nil
+}
+
+func unsupported(n *config.Node) []string {
+	missing := slices.Clone(n.Requires)
+	if n.OS == config.Windows {
+		missing = append(missing, "Windows nodes")
+	}
+	if n.Network.Plugin == config.AzureCNI {
+		missing = append(missing, "Azure CNI")
+	}
+	if n.ControlPlane != nil && n.ControlPlane.Count > 1 {
+		missing = append(missing, "several masters")
+	}
+	return missing
+}
+
+func build(n *config.Node, text []byte, facts host.Facts) (*planner, input.Problems) {
+	p := &planner{
+		Node: manifests.Node{
+			Node: n, Name: facts.Name, Addresses: facts.Addresses, CPUs: facts.CPUs, Container: facts.Container, ResolvConf: facts.ResolvConf,
+		},
+		facts: facts, systemd: &systemd.Manager{}, runtime: cri.New(manifests.ContainerdEndpoint), names: map[string][]plan.Ref{},
+	}
+	problems := p.keys.read(n)
+	p.api = p.client(p.APIServerURL(), manifests.ClusterCAFile, certs.Admin)
+	if n.Role == config.Worker {
+		p.api.CertFile, p.api.KeyFile = manifests.KubeletClientFile, manifests.KubeletClientFile
+	}
+
+	p.config(text)
+	p.host()
+	p.downloads()
+	p.containerd()
+	if n.Role == config.Master {
+		p.certificates()
+		p.etcd()
+		p.kubelet()
+		p.controlPlane()
+		p.addons()
+	} else {
+		p.join()
+		p.kubelet()
+	}
+	p.node()
+
+	for _, command := range p.commands {
+		problems = append(problems, command.Problems()...)
+	}
+	if collisions := p.collisions(); len(collisions) > 0 {
+		problems.Merge(collisions)
+	} else if n.OS != config.Windows { // whose paths are not these
+		problems.Merge((&plan.Plan{Steps: p.steps}).Verify())
+	}
+	return p, problems
+}
+
+func (p *planner) step(id string, needs []string, resources ...plan.Resource) {
+	p.steps = append(p.steps, plan.Step{ID: id, Needs: needs, Resources: resources})
+}
+
+func needs(ids ...string) []string { return ids }
+
+// settings is a config file that holds no secret.
+func (p *planner) settings(path string, content []byte) resource.File {
+	p.names[path] = manifests.PathsIn(path, content)
+	return resource.File{Path: path, Content: content, Access: resource.Public, Names: p.names[path]}
+}
+
+// command records a component's flags, and returns the paths that they name.
+func (p *planner) command(c manifests.Command) []plan.Ref {
+	p.commands = append(p.commands, c)
+	return c.Paths()
+}
+
+// service is a unit that runs now and at every boot.
+func (p *planner) service(unit resource.Unit, definition []byte) []plan.Resource {
+	unit.Systemd = p.systemd
+	return []plan.Resource{resource.UnitFile(unit.Name, definition), resource.Enabled{Unit: unit.Name}, unit}
+}
+
+func (p *planner) client(server, caFile, leaf string) *kube.Client {
+	return &kube.Client{Server: server, CAFile: caFile, CertFile: manifests.CertFile(leaf), KeyFile: manifests.KeyFile(leaf)}
+}
+
+func uses(by string, paths ...string) []plan.Ref {
+	refs := make([]plan.Ref, len(paths))
+	for i, path := range paths {
+		refs[i] = plan.Ref{Path: path, By: by}
+	}
+	return refs
+}
