@@ -1,0 +1,106 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"keelson/test/lab/layout"
+	"keelson/test/lab/resident"
+)
+
+// RESTConfig returns the admin's settings, with connections that go straight
+// to a master. rest.AnonymousClientConfig turns them into a start for others.
+func (l *Lab) RESTConfig(ctx context.Context) (*rest.Config, error) {
+	masters, err := l.masters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return resident.AdminConfig(l.client.File(resident.Kubeconfig), l.client.Fabric(), func() []netip.Addr { return masters })
+}
+
+// Client returns a client with the admin's rights.
+func (l *Lab) Client(ctx context.Context) (*kubernetes.Clientset, error) {
+	config, err := l.RESTConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.NewForConfig(config)
+}
+
+// Kubectl returns a kubectl command with the admin's rights. It goes straight
+// to a master, whatever the security rules say.
+func (l *Lab) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	masters, err := l.masters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := resident.DialMaster(ctx, l.client.Fabric(), masters)
+	if err != nil {
+		return nil, errors.Join(errors.New("no API server answers"), err)
+	}
+	defer conn.Close()
+	kubectl := []string{l.client.File(resident.Kubectl), "--server=https://" + conn.RemoteAddr().String()}
+	return l.local(ctx, l.client.Fabric(), append(kubectl, args...)), nil
+}
+
+// Operator returns a command of this machine that runs outside the VNET, where
+// the security rules apply. It sees the lab's DNS and sites and nothing else.
+func (l *Lab) Operator(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	if len(args) == 0 {
+		return nil, errors.New("no command to run")
+	}
+	return l.local(ctx, l.client.Internet(), args), nil
+}
+
+// useLabDNS runs in a mount namespace of its own. nsswitch.conf is covered too,
+// or glibc might ask this machine's systemd-resolved over its socket.
+const useLabDNS = `set -e
+mount --bind "$1" /etc/resolv.conf
+[ ! -e /etc/nsswitch.conf ] || mount --bind "$2" /etc/nsswitch.conf
+shift 2
+exec "$@"`
+
+// local runs a command of this machine in one of the lab's network namespaces.
+func (l *Lab) local(ctx context.Context, namespace string, args []string) *exec.Cmd {
+	file := l.client.File
+	cmd := exec.CommandContext(ctx, "nsenter", append([]string{
+		"--net=" + namespace, "unshare", "--mount", "sh", "-c", useLabDNS, "lab", file(resident.ResolvConf), file(resident.NSSwitch),
+	}, args...)...)
+	set := map[string]string{
+		"KUBECONFIG":     file(resident.Kubeconfig),
+		"KUBECACHEDIR":   file("kubectl-cache"),
+		"SSL_CERT_FILE":  file(resident.Authority),
+		"CURL_CA_BUNDLE": file(resident.Authority),
+		"PATH":           filepath.Dir(file(resident.Kubectl)) + ":" + os.Getenv("PATH"),
+	}
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		// This machine's proxy cannot be reached from there.
+		return set[name] != "" || strings.HasSuffix(strings.ToLower(name), "_proxy")
+	})
+	for name, value := range set {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd
+}
+
+func (l *Lab) masters(ctx context.Context) (addresses []netip.Addr, err error) {
+	hosts, err := l.Hosts(ctx)
+	for _, h := range hosts {
+		if h.Role == layout.Master {
+			addresses = append(addresses, h.Address)
+		}
+	}
+	return addresses, err
+}

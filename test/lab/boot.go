@@ -1,0 +1,137 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"keelson/test/lab/layout"
+	"keelson/test/lab/machine"
+	"keelson/test/lab/resident"
+	"keelson/test/lab/supply"
+)
+
+// An Adjustment changes a layout before it is built.
+type Adjustment func(*layout.Layout)
+
+// Bare makes the hosts with these roles or names start without images or downloads.
+func Bare(rolesOrNames ...string) Adjustment {
+	return func(l *layout.Layout) {
+		for i, m := range l.Machines {
+			l.Machines[i].Bare = m.Bare || slices.Contains(rolesOrNames, m.Role) || slices.Contains(rolesOrNames, m.Name)
+		}
+	}
+}
+
+// Boot boots the hosts of a generated folder, without its template, and does
+// not provision them. Each has the agent, and its node config at ConfigPath.
+func (l *Lab) Boot(ctx context.Context, dir string, adjustments ...Adjustment) error {
+	if err := l.open(ctx, dir); err != nil {
+		return err
+	}
+	plan, err := l.folder.Light(l.served)
+	if err != nil {
+		return err
+	}
+	return l.build(ctx, plan, l.programs(), adjustments)
+}
+
+// open reads the lab's folder and serves all that it asks for.
+func (l *Lab) open(ctx context.Context, dir string) error {
+	if l.folder != nil {
+		return fmt.Errorf("the lab already holds the cluster of %s", l.folder.Dir)
+	}
+	folder, err := layout.Read(dir)
+	if err != nil {
+		return err
+	}
+	for _, pool := range folder.Windows {
+		l.say("leaving out the pool %s: the lab cannot boot Windows", pool)
+	}
+	for _, role := range folder.Roles {
+		if err := l.serve(ctx, role.Config); err != nil {
+			return err
+		}
+	}
+	kubeconfig, err := os.ReadFile(folder.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(l.client.File(resident.Kubeconfig), kubeconfig, 0o600); err != nil {
+		return err
+	}
+	l.folder = folder
+	_, err = resident.RoutePods.Call(ctx, l.client, resident.None{})
+	return err
+}
+
+func (l *Lab) build(ctx context.Context, plan *layout.Layout, programs map[string]string, adjustments []Adjustment) error {
+	for _, adjust := range adjustments {
+		adjust(plan)
+	}
+	start := time.Now()
+	var hosts errgroup.Group
+	for _, m := range plan.Machines {
+		image := l.offerFor(m.Role).image(m, programs)
+		hosts.Go(func() error {
+			_, err := l.startHost(ctx, m, image)
+			return err
+		})
+	}
+	if err := errors.Join(hosts.Wait(), l.Configure(ctx, plan.Network)); err != nil {
+		return err
+	}
+	l.say("booted %d hosts in %.1f s", len(plan.Machines), time.Since(start).Seconds())
+	return nil
+}
+
+// Configure replaces the lab's public names and load balancers.
+func (l *Lab) Configure(ctx context.Context, network layout.Network) error {
+	_, err := resident.Configure.Call(ctx, l.client, network)
+	return err
+}
+
+// AddHost boots one more host, which has the agent. If it has a role of the
+// lab's folder, it has that role's config at ConfigPath too.
+func (l *Lab) AddHost(ctx context.Context, m layout.Machine) (*Host, error) {
+	if _, err := l.offer(ctx, supply.DefaultKubernetes); err != nil {
+		return nil, err
+	}
+	if l.folder != nil {
+		m = l.folder.Equip(m, l.served)
+	}
+	return l.startHost(ctx, m, l.offerFor(m.Role).image(m, l.programs()))
+}
+
+func (l *Lab) programs() map[string]string {
+	if l.agent == "" {
+		return nil
+	}
+	return map[string]string{"agent": l.agent}
+}
+
+func (l *Lab) offerFor(role string) *offer {
+	if l.folder != nil {
+		for _, r := range l.folder.Roles {
+			if r.Name == role {
+				return l.offers[r.Config.Versions.Kubernetes]
+			}
+		}
+	}
+	return l.offers[supply.DefaultKubernetes]
+}
+
+func (l *Lab) startHost(ctx context.Context, m layout.Machine, image machine.Image) (*Host, error) {
+	h, err := resident.StartHost.Call(ctx, l.client, resident.NewHost{Machine: m, Image: image})
+	if err != nil {
+		return nil, err
+	}
+	return l.newHost(h), nil
+}

@@ -1,0 +1,193 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"keelson/test/lab/cache"
+	"keelson/test/lab/layout"
+	"keelson/test/lab/resident"
+	"keelson/test/lab/supply"
+	"keelson/test/lab/web"
+)
+
+const (
+	// ConfigPath is where Boot puts each host's node config.
+	ConfigPath = layout.ConfigPath
+	// Busybox is an image for test pods.
+	Busybox = supply.Busybox
+	// Mirror holds https://HOST/PATH at Mirror/HOST/PATH, and mirrors every registry.
+	Mirror = "https://mirror.lab.test"
+)
+
+// ErrNotRoot says that this process cannot run a lab.
+var ErrNotRoot = errors.New("the lab needs root: it makes namespaces, mounts and loop devices")
+
+// Options are the settings of a new lab.
+type Options struct {
+	// Agent is the program that hosts get.
+	Agent string
+	// Progress receives the lab's messages and the agents' lines.
+	Progress io.Writer
+	// Folder, if set, is the generated folder that the lab is for. Such a lab
+	// can be ended by Down, and replaces an earlier one for the same folder.
+	Folder string
+}
+
+// A Lab is a network, its servers and its hosts.
+type Lab struct {
+	client   *resident.Client
+	progress io.Writer
+
+	// The rest is known only to the process that started the lab.
+	process *resident.Process
+	agent   string
+	store   supply.Store
+	// served has the digest of every download, by URL.
+	served map[string]string
+	// offers are by version of Kubernetes.
+	offers map[string]*offer
+	folder *layout.Folder
+}
+
+// Start waits until no other lab is up, and starts one with no hosts. The lab
+// ends with this process, however that ends, unless it is released.
+func Start(ctx context.Context, o Options) (*Lab, error) {
+	home, err := prerequisites()
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := Checkout()
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{progress: &lockedWriter{w: o.Progress}, agent: o.Agent, served: map[string]string{}, offers: map[string]*offer{}}
+	l.store = supply.Store{
+		Cache:   cache.Cache{Dir: filepath.Join(home, "store"), Progress: l.progress},
+		Modules: filepath.Join(checkout, "test", "programs"),
+		Client:  http.DefaultClient,
+	}
+	if err := l.replace(ctx, o.Folder); err != nil {
+		return nil, err
+	}
+	if l.process, err = resident.Launch(ctx, stateDir(home), o.Folder, l.progress); err != nil {
+		return nil, err
+	}
+	if l.client, err = resident.Connect(ctx); err != nil {
+		return nil, errors.Join(err, l.process.Stop())
+	}
+	// Now, before a test has told the servers to misbehave.
+	if _, err := l.offer(ctx, supply.DefaultKubernetes); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// prerequisites checks what the lab cannot get for itself, and returns its home.
+func prerequisites() (string, error) {
+	if os.Geteuid() != 0 {
+		return "", ErrNotRoot
+	}
+	for program, source := range map[string]string{"nsenter": "util-linux", "unshare": "util-linux", "chroot": "coreutils"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return "", fmt.Errorf("the lab needs %s on the PATH: install %s", program, source)
+		}
+	}
+	return cache.Home()
+}
+
+// stateDir is beside the cache, so that hosts can have hard links into it.
+func stateDir(home string) string { return filepath.Join(home, "running") }
+
+// replace ends the lab of the same folder, if it is up.
+func (l *Lab) replace(ctx context.Context, folder string) error {
+	earlier, err := resident.Connect(ctx)
+	if err != nil {
+		return nil // none is up, or it is on its way down
+	}
+	defer earlier.Close()
+	if folder == "" || earlier.Folder != folder {
+		return nil
+	}
+	l.say("taking down the earlier lab of %s", folder)
+	return Down(ctx)
+}
+
+// Attach reaches the lab that is up. It can use the hosts, but add none.
+func Attach(ctx context.Context, progress io.Writer) (*Lab, error) {
+	if _, err := prerequisites(); err != nil {
+		return nil, err
+	}
+	client, err := resident.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Lab{client: client, progress: &lockedWriter{w: progress}}, nil
+}
+
+// Down ends the lab that was released, if there is one, and removes what a lab
+// that was killed has left.
+func Down(ctx context.Context) error {
+	home, err := prerequisites()
+	if err != nil {
+		return err
+	}
+	return resident.Down(ctx, stateDir(home))
+}
+
+// Release lets the lab outlive this process. Close then leaves it up.
+func (l *Lab) Release() error {
+	process := l.process
+	l.process = nil
+	return process.Release()
+}
+
+// Close ends a lab that this process started, and only leaves one that it attached to.
+func (l *Lab) Close() error {
+	_ = l.client.Close() // the resident may be gone already
+	if process := l.process; process != nil {
+		l.process = nil
+		return process.Stop()
+	}
+	return nil
+}
+
+// Requests returns what the lab's servers have been asked, oldest first. A
+// request's Client is the Outbound address of the host that made it.
+func (l *Lab) Requests(ctx context.Context) ([]web.Request, error) {
+	requests, err := resident.GetRequests.Call(ctx, l.client, resident.None{})
+	return slices.DeleteFunc(requests, func(r web.Request) bool { return r.Client == bakery.Outbound }), err
+}
+
+// SetFault makes the lab's servers misbehave at a URL or, if that ends in a
+// slash, at every URL that begins with it.
+func (l *Lab) SetFault(ctx context.Context, url string, fault web.Fault) error {
+	_, err := resident.SetFault.Call(ctx, l.client, resident.Fault{Pattern: url, Fault: fault})
+	return err
+}
+
+func (l *Lab) say(format string, args ...any) {
+	fmt.Fprintf(l.progress, "lab: "+format+"\n", args...)
+}
+
+// A lockedWriter keeps the lines of several hosts apart.
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
+}

@@ -1,0 +1,131 @@
+// Package layout describes what the lab is to build: machines and the network
+// around them. It works that out from a generated folder, and touches nothing.
+package layout
+
+import (
+	"io/fs"
+	"net/netip"
+	"time"
+)
+
+// Master is the role of masters. Any other role is the name of a pool.
+const Master = "master"
+
+// The lab's internet lies in the range that is reserved for benchmarks, so it
+// meets neither a VNET nor the documentation ranges that example models name.
+var (
+	// Internet holds every address outside the VNET.
+	Internet = netip.MustParsePrefix("198.18.0.0/15")
+	// PublicAddresses are the ones that the lab's Azure hands out.
+	PublicAddresses = netip.MustParsePrefix("198.18.1.0/24")
+	// DefaultOutbound is where machines appear from when nothing else is said.
+	DefaultOutbound = netip.MustParsePrefix("198.19.0.0/16")
+	// Operator is where the commands of `lab run` come from.
+	Operator = netip.MustParseAddr("198.18.2.2")
+)
+
+// A Layout is a cluster's infrastructure.
+type Layout struct {
+	Machines []Machine
+	Network  Network
+}
+
+// A Machine is a virtual machine. Only Name and Address are needed.
+type Machine struct {
+	Name string
+	Role string
+	// Address is the machine's primary address.
+	Address netip.Addr
+	// Subnet is the /16 around Address unless set.
+	Subnet netip.Prefix
+	// Secondary addresses are delivered to the machine, but not set on it.
+	Secondary []netip.Addr
+	// Outbound is the public address of the machine's connections to the
+	// internet. Unless set, it is in DefaultOutbound and ends as Address does.
+	Outbound netip.Addr
+	// Isolated machines have no path to the internet.
+	Isolated bool
+	// SecurityGroups must all allow a connection.
+	SecurityGroups []SecurityGroup
+
+	// AdminUser is azureuser unless set.
+	AdminUser string
+	// Bare machines start without the images and downloads that others are given.
+	Bare bool
+	// Disks are the LUNs of the data disks.
+	Disks []int
+	// Files are on the OS disk when it is new.
+	Files []File
+	// Provision is the command that makes the machine a node.
+	Provision []string
+}
+
+// A File is a file on a machine.
+type File struct {
+	Path    string
+	Content []byte
+	Mode    fs.FileMode
+}
+
+// Network is the part of a layout that belongs to no single machine.
+type Network struct {
+	// Names are public DNS names.
+	Names     map[string]netip.Addr
+	Balancers []Balancer
+}
+
+// Protocol is an IP protocol number.
+type Protocol uint8
+
+// The protocols that rules can name.
+const (
+	AnyProtocol Protocol = 0
+	ICMP        Protocol = 1
+	TCP         Protocol = 6
+	UDP         Protocol = 17
+)
+
+// A Balancer is one rule of a load balancer.
+type Balancer struct {
+	Protocol Protocol
+	Frontend netip.AddrPort
+	Backends []netip.AddrPort
+	// Probe chooses among the backends. Without one, all get connections.
+	Probe *Probe
+}
+
+// A Probe is a load balancer's health check.
+type Probe struct {
+	// Scheme is tcp, http or https.
+	Scheme   string
+	Port     uint16
+	Path     string
+	Interval time.Duration
+	// Threshold is the number of failures in a row that takes a backend out.
+	Threshold int
+}
+
+// A SecurityGroup filters new connections. In each direction the first rule
+// that matches decides, and a connection that matches none is allowed.
+type SecurityGroup struct {
+	Inbound, Outbound []Rule
+}
+
+// A Rule is a security rule.
+type Rule struct {
+	Allow               bool
+	Protocol            Protocol
+	Source, Destination Endpoint
+}
+
+// An Endpoint matches one end of a connection.
+type Endpoint struct {
+	Addresses netip.Prefix
+	// Ports matches every port if it is zero.
+	Ports Ports
+}
+
+// Ports is a range of ports, both ends included.
+type Ports struct {
+	First, Last uint16
+}

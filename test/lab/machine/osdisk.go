@@ -1,0 +1,138 @@
+//go:build linux
+
+package machine
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"keelson/test/lab/layout"
+)
+
+//go:embed boot.sh
+var bootScript []byte
+
+const (
+	bootPath    = "/usr/lib/lab/boot"
+	trustBundle = "/etc/ssl/certs/ca-certificates.crt"
+)
+
+// maskedUnits would act on the real kernel, or wait for a console.
+var maskedUnits = []string{
+	"systemd-modules-load.service", "systemd-binfmt.service", "systemd-logind.service", "systemd-pstore.service",
+	"systemd-journald-audit.socket", "proc-sys-fs-binfmt_misc.automount", "sys-kernel-config.mount",
+	"sys-kernel-debug.mount", "sys-kernel-tracing.mount", "console-getty.service", "getty.target", "timers.target",
+}
+
+// newOSDisk mounts three layers: the image's root, what is particular to this
+// machine, and the machine's own changes.
+func (m *Machine) newOSDisk() error {
+	if err := m.removeOSDisk(); err != nil {
+		return err
+	}
+	for _, dir := range []string{"root", "upper", "work", "containerd", "kubelet"} {
+		if err := os.MkdirAll(m.path("os", dir), 0o755); err != nil {
+			return err
+		}
+	}
+	if err := m.seed(m.path("os", "seed")); err != nil {
+		return err
+	}
+	if m.image.Containerd != "" {
+		if err := cloneContainerd(m.image.Containerd, m.ContainerdDir()); err != nil {
+			return err
+		}
+	}
+	options := fmt.Sprintf("lowerdir=%s:%s,upperdir=%s,workdir=%s", m.path("os", "seed"), m.image.Root, m.path("os", "upper"), m.path("os", "work"))
+	if err := unix.Mount("overlay", m.path("os", "root"), "overlay", 0, options); err != nil {
+		return fmt.Errorf("mounting an overlay in %s (XDG_CACHE_HOME must be on a filesystem such as ext4 or xfs): %w", m.around.Dir, err)
+	}
+	return nil
+}
+
+func (m *Machine) removeOSDisk() error {
+	if err := unix.Unmount(m.path("os", "root"), unix.MNT_DETACH); err != nil && !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	return os.RemoveAll(m.path("os"))
+}
+
+// seed writes what is particular to this machine. As a lower layer it is never
+// written to, so it can share files with the cache.
+func (m *Machine) seed(dir string) error {
+	trusted, err := os.ReadFile(m.image.Root + trustBundle)
+	if err != nil {
+		return err
+	}
+	var id [16]byte
+	rand.Read(id[:])
+	files := append([]layout.File{
+		{Path: bootPath, Content: bootScript, Mode: 0o755},
+		{Path: "/etc/machine-id", Content: fmt.Appendf(nil, "%x\n", id), Mode: 0o444},
+		{Path: "/etc/hostname", Content: []byte(m.Name + "\n"), Mode: 0o644},
+		{Path: "/etc/hosts", Content: []byte("127.0.0.1 localhost\n::1 localhost\n"), Mode: 0o644},
+		{Path: "/etc/resolv.conf", Content: m.around.ResolvConf, Mode: 0o644},
+		{Path: "/etc/systemd/journald.conf.d/lab.conf", Content: []byte("[Journal]\nReadKMsg=no\n"), Mode: 0o644},
+		{Path: trustBundle, Content: append(trusted, m.around.Authority...), Mode: 0o644},
+		// update-ca-certificates would otherwise drop it from the bundle.
+		{Path: "/usr/local/share/ca-certificates/lab.crt", Content: m.around.Authority, Mode: 0o644},
+	}, m.Files...)
+
+	var errs []error
+	place := func(path string, create func(name string) error) {
+		name := filepath.Join(dir, path)
+		errs = append(errs, os.MkdirAll(filepath.Dir(name), 0o755), create(name))
+	}
+	for _, f := range files {
+		place(f.Path, func(name string) error { return os.WriteFile(name, f.Content, f.Mode) })
+	}
+	for _, unit := range maskedUnits {
+		place("/etc/systemd/system/"+unit, func(name string) error { return os.Symlink(os.DevNull, name) })
+	}
+	for path, source := range m.image.Programs {
+		place(path, func(name string) error { return copyFile(source, name, 0o755) })
+	}
+	for digest, source := range m.image.Downloads {
+		place("/var/cache/keelson/sha256/"+digest, func(name string) error { return os.Link(source, name) })
+	}
+	return errors.Join(errs...)
+}
+
+// cloneContainerd shares layers and snapshots by hard link, since containerd
+// never changes them, and copies the databases, which it does.
+func cloneContainerd(from, to string) error {
+	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		target := to + strings.TrimPrefix(source, from)
+		switch {
+		case entry.IsDir():
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			return errors.Join(os.MkdirAll(target, 0), os.Chmod(target, info.Mode()))
+		case filepath.Ext(source) == ".db":
+			return copyFile(source, target, 0o600)
+		default:
+			return os.Link(source, target)
+		}
+	})
+}
+
+func copyFile(from, to string, mode fs.FileMode) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, mode)
+}

@@ -1,0 +1,73 @@
+//go:build linux
+
+package network
+
+import (
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+// serveDNS answers in the calling thread's namespace. It forwards nothing, so
+// a name that the lab does not have does not exist.
+func (n *Network) serveDNS(insideVNET bool) error {
+	address := netip.AddrPortFrom(Resolver, 53).String()
+	packets, err := net.ListenPacket("udp", address)
+	if err != nil {
+		return err
+	}
+	streams, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		_ = w.WriteMsg(n.answer(query, insideVNET)) // the client will ask again
+	})
+	for _, server := range []*dns.Server{{PacketConn: packets, Handler: handler}, {Listener: streams, Handler: handler}} {
+		go func() { _ = server.ActivateAndServe() }() // for as long as the process lives
+	}
+	return nil
+}
+
+func (n *Network) answer(query *dns.Msg, insideVNET bool) *dns.Msg {
+	reply := new(dns.Msg).SetReply(query)
+	reply.Authoritative, reply.RecursionAvailable = true, true
+	question := query.Question[0] // the server refuses a query without exactly one
+	switch address := n.lookUp(strings.TrimSuffix(question.Name, "."), insideVNET); {
+	case !address.IsValid():
+		reply.Rcode = dns.RcodeNameError
+	case question.Qtype == dns.TypeA:
+		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET, Ttl: 10}
+		reply.Answer = []dns.RR{&dns.A{Hdr: header, A: address.AsSlice()}}
+	}
+	return reply
+}
+
+func (n *Network) lookUp(name string, insideVNET bool) netip.Addr {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	name = strings.ToLower(name)
+	if address, ok := n.names[name]; ok {
+		return address
+	}
+	if p := n.ports[name]; p != nil && insideVNET {
+		return p.Address
+	}
+	return n.siteNames[name]
+}
+
+// siteAddress gives each site an address of its own, so that one can be off
+// while the others answer.
+func (n *Network) siteAddress(name string) netip.Addr {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	name = strings.ToLower(name)
+	if _, ok := n.siteNames[name]; !ok {
+		address := sites.Addr().As4()
+		address[3] = byte(len(n.siteNames) + 1)
+		n.siteNames[name] = netip.AddrFrom4(address)
+	}
+	return n.siteNames[name]
+}

@@ -1,0 +1,156 @@
+//go:build linux
+
+// Package network plays Azure's network and the internet around it.
+//
+// There are two namespaces besides the hosts', and neither has an uplink:
+//
+//	hosts ── fabric ── internet (publishers, the operator)
+//
+// As in a VNET, hosts share no link. The fabric answers every ARP request and
+// routes every packet, so its load balancers and security rules see them all.
+// A host that calls a public address of its own cluster goes out to the
+// internet and comes back as a stranger, as it does on Azure.
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+
+	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
+
+	"keelson/test/lab/layout"
+)
+
+// uplink is the name of both ends of the link between fabric and internet.
+const uplink = "uplink"
+
+var (
+	// Resolver is the DNS server of hosts and of the operator.
+	Resolver = netip.MustParseAddr("198.18.2.53")
+
+	sites       = netip.MustParsePrefix("198.18.0.0/24")
+	fabricEdge  = netip.MustParsePrefix("198.18.2.1/30")
+	internetEnd = netip.PrefixFrom(layout.Operator, fabricEdge.Bits())
+	everywhere  = netip.MustParsePrefix("0.0.0.0/0")
+)
+
+// A Network is the fabric, which is this process's namespace, and all that hangs on it.
+type Network struct {
+	internet netns.NsHandle
+
+	mu         sync.Mutex
+	ports      map[string]*port        // by machine
+	links      int                     // ever made
+	podRanges  map[netip.Prefix]string // to the machine that they are routed to
+	siteNames  map[string]netip.Addr
+	names      map[string]netip.Addr
+	balancers  []*balancer
+	stopProbes context.CancelFunc
+}
+
+// New turns this process's network namespace, which must be new, into the fabric.
+func New() (*Network, error) {
+	if links, err := netlink.LinkList(); err != nil {
+		return nil, err
+	} else if hasCarrier(links) {
+		return nil, errors.New("refusing to build the lab in a network namespace that is in use")
+	}
+	internet, err := newNamespace()
+	if err != nil {
+		return nil, err
+	}
+	n := &Network{
+		internet: internet, stopProbes: func() {},
+		ports: map[string]*port{}, podRanges: map[netip.Prefix]string{}, siteNames: map[string]netip.Addr{},
+	}
+	link := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: uplink}, PeerName: uplink, PeerNamespace: netlink.NsFd(internet)}
+	if err := netlink.LinkAdd(link); err != nil {
+		return nil, fmt.Errorf("the lab needs a kernel with veth links: %w", err)
+	}
+	return n, errors.Join(
+		becomeRouter(),
+		bringUp("lo", single(Resolver)),
+		bringUp(uplink, fabricEdge),
+		route(everywhere, uplink, internetEnd.Addr()),
+		n.serveDNS(true),
+		Within(internet, func() error {
+			return errors.Join(
+				becomeRouter(),
+				// The whole range of an address on the loopback link is local.
+				bringUp("lo", single(Resolver), netip.PrefixFrom(sites.Addr().Next(), sites.Bits())),
+				bringUp(uplink, internetEnd),
+				route(layout.PublicAddresses, uplink, fabricEdge.Addr()),
+				route(layout.DefaultOutbound, uplink, fabricEdge.Addr()),
+				n.serveDNS(false),
+			)
+		}),
+	)
+}
+
+func hasCarrier(links []netlink.Link) bool {
+	for _, link := range links {
+		if link.Attrs().Flags&net.FlagUp != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// InternetFD is the descriptor by which this process holds the internet's namespace.
+func (n *Network) InternetFD() int { return int(n.internet) }
+
+// Listen opens a port on the internet for a site, and gives its name an address.
+func (n *Network) Listen(host, port string) (listener net.Listener, err error) {
+	address, notLiteral := netip.ParseAddr(host)
+	if notLiteral != nil {
+		address = n.siteAddress(host)
+	} else if !address.Is4() || !address.IsGlobalUnicast() || address.IsPrivate() {
+		return nil, fmt.Errorf("%s is not a public IPv4 address", address)
+	}
+	err = Within(n.internet, func() error {
+		if notLiteral == nil {
+			if err := bringUp("lo", single(address)); err != nil {
+				return err
+			}
+		}
+		listener, err = net.Listen("tcp", net.JoinHostPort(address.String(), port))
+		return err
+	})
+	return listener, err
+}
+
+// Configure replaces the public names and the load balancers.
+func (n *Network) Configure(config layout.Network) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.names = config.Names
+	n.stopProbes()
+	var ctx context.Context
+	ctx, n.stopProbes = context.WithCancel(context.Background())
+	n.balancers = nil
+	for _, b := range config.Balancers {
+		n.balancers = append(n.balancers, n.startBalancer(ctx, b))
+	}
+	return n.writeRules()
+}
+
+func becomeRouter() error {
+	return errors.Join(
+		sysctl("ip_forward", "1"),
+		// Packets often leave by the link that they came in on. That is no shortcut to tell anyone of.
+		sysctl("conf/all/send_redirects", "0"), sysctl("conf/default/send_redirects", "0"), sysctl("conf/"+uplink+"/send_redirects", "0"),
+		// A new namespace copies the machine's own setting.
+		sysctl("conf/all/rp_filter", "0"), sysctl("conf/default/rp_filter", "0"), sysctl("conf/"+uplink+"/rp_filter", "0"),
+	)
+}
+
+// sysctl changes an IPv4 setting of the calling thread's namespace.
+func sysctl(name, value string) error {
+	return os.WriteFile("/proc/sys/net/ipv4/"+name, []byte(value), 0)
+}

@@ -1,0 +1,145 @@
+//go:build linux
+
+package resident
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"keelson/test/lab/command"
+	"keelson/test/lab/machine"
+)
+
+// A machine runs one lab at a time, whoever starts it.
+const (
+	runDir     = "/run/keelson-lab"
+	lockPath   = runDir + "/lock"
+	socketPath = runDir + "/socket"
+)
+
+// A Process is a resident, as its starter sees it.
+type Process struct {
+	dir      string
+	cmd      *exec.Cmd
+	lock     *os.File
+	lifeline *os.File
+}
+
+// Launch waits until no other lab is up and starts a resident, which keeps its
+// files in dir. It ends when this process does, unless it is released. folder
+// is as in Status.
+func Launch(ctx context.Context, dir, folder string, progress io.Writer) (*Process, error) {
+	lock, err := awaitLock(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{dir: dir, lock: lock}
+	if err := p.start(folder); err != nil {
+		return nil, errors.Join(err, p.Stop())
+	}
+	return p, nil
+}
+
+func (p *Process) start(folder string) error {
+	if err := errors.Join(sweep(p.dir), os.MkdirAll(p.dir, 0o700)); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(p.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	theirLifeline, lifeline, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer theirLifeline.Close()
+	p.lifeline = lifeline
+	ready, theirReady, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ready.Close()
+
+	cmd := reexec(supervisorName, p.dir, folder)
+	cmd.Dir, cmd.Stderr, cmd.ExtraFiles = "/", log, []*os.File{p.lock, theirLifeline, theirReady}
+	// Go makes every mount private in a namespace that it unshares.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS}
+	if err := errors.Join(cmd.Start(), theirReady.Close()); err != nil {
+		return fmt.Errorf("the lab needs root, with the right to make namespaces: %w", err)
+	}
+	p.cmd = cmd
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
+		said, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("the lab did not start: %s", command.Tail(string(said)))
+	}
+	return nil
+}
+
+// Release lets the resident outlive this process.
+func (p *Process) Release() error {
+	_, err := p.lifeline.Write([]byte{1})
+	return errors.Join(err, p.lifeline.Close(), p.lock.Close())
+}
+
+// Stop ends the resident and removes what it leaves.
+func (p *Process) Stop() error {
+	if p.cmd != nil {
+		_, _ = p.cmd.Process.Kill(), p.cmd.Wait() // it may be dead already, and never exits well
+	}
+	_ = p.lifeline.Close() // nil if the start failed early
+	return errors.Join(sweep(p.dir), p.lock.Close())
+}
+
+// Down ends the lab that `lab up` left, if there is one, and removes what any
+// dead lab left in dir.
+func Down(ctx context.Context, dir string) error {
+	var killed int
+	for {
+		lock, err := tryLock()
+		if lock != nil {
+			return errors.Join(sweep(dir), lock.Close())
+		}
+		if err != nil {
+			return err
+		}
+		if c, err := Connect(ctx); err == nil {
+			_ = c.Close()
+			switch {
+			case killed != 0 && c.PID != killed:
+				return nil // a lab that was waiting its turn has swept and begun
+			case c.Folder == "":
+				return errors.New("the lab that is up belongs to a test, and ends with it")
+			}
+			killed, dir = c.PID, c.Dir
+			if err := unix.Kill(c.PID, unix.SIGKILL); err != nil && !errors.Is(err, unix.ESRCH) {
+				return err
+			}
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func sweep(dir string) error {
+	return errors.Join(machine.RemoveCgroups(), os.RemoveAll(dir), os.RemoveAll(socketPath))
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(50 * time.Millisecond):
+		return nil
+	}
+}

@@ -1,0 +1,149 @@
+//go:build linux
+
+package supply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"keelson/test/lab/cache"
+	"keelson/test/lab/command"
+)
+
+var (
+	kubernetesPrograms = []string{"kubelet", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
+	cniPrograms        = []string{"bridge", "host-local", "loopback", "portmap"}
+	containerdPrograms = []string{"containerd", "containerd-shim-runc-v2", "ctr"}
+	etcdPrograms       = []string{"etcd", "etcdctl", "etcdutl"}
+)
+
+// seccomp is too old in Debian for conda-forge's runc.
+const seccomp = "libseccomp.so.2"
+
+// programs are the folders that hold each project's programs.
+type programs struct {
+	kubernetes, runc, cni, containerd, etcd, coredns string
+}
+
+func (s Store) programs(ctx context.Context, version string) (programs, error) {
+	var failed error
+	fetch := func(p prebuilt) (dir string) {
+		if failed == nil {
+			dir, failed = s.fetch(ctx, p)
+		}
+		return dir
+	}
+	compile := func(module string, packages map[string]string) (dir string) {
+		if failed == nil {
+			dir, failed = s.compile(ctx, module, packages)
+		}
+		return dir
+	}
+
+	var kubernetes []published
+	for _, name := range kubernetesPrograms {
+		kubernetes = append(kubernetes, kubernetesProgram(name, version))
+	}
+	containerd := map[string]string{}
+	for _, name := range containerdPrograms {
+		containerd[name] = "github.com/containerd/containerd/v2/cmd/" + name
+	}
+	p := programs{
+		kubernetes: fetch(prebuilt{
+			name: "kubernetes-" + version, programs: kubernetesPrograms, published: kubernetes,
+			conda: []string{"kubernetes-server=" + version, "kubernetes-client=" + version}, condaDir: "bin",
+		}),
+		runc: fetch(prebuilt{
+			name: "runc", programs: []string{"runc"}, published: []published{runcProgram},
+			conda: []string{"runc=" + Runc}, condaDir: "bin", condaLibrary: seccomp,
+		}),
+		cni: fetch(prebuilt{
+			name: "cni-plugins", programs: cniPrograms, published: []published{cniArchive},
+			conda: []string{"cni-plugins=" + CNI}, condaDir: "lib/cni",
+		}),
+		containerd: compile("containerd", containerd),
+		etcd: compile("etcd", map[string]string{
+			"etcd": "go.etcd.io/etcd/server/v3", "etcdctl": "go.etcd.io/etcd/etcdctl/v3", "etcdutl": "go.etcd.io/etcd/etcdutl/v3",
+		}),
+		coredns: compile("coredns", map[string]string{"coredns": "."}),
+	}
+	return p, failed
+}
+
+// compile builds packages of one of the modules, by the name of their program.
+func (s Store) compile(ctx context.Context, module string, packages map[string]string) (string, error) {
+	source := filepath.Join(s.Modules, module)
+	// The tags drop containerd's snapshotters that need C libraries.
+	flags := []string{"build", "-buildvcs=false", "-ldflags=-s", "-tags=no_btrfs,no_devmapper,no_zfs"}
+	recipe := []string{fmt.Sprint(flags, packages)}
+	files, err := os.ReadDir(source)
+	if err != nil {
+		return "", err
+	}
+	for _, file := range files {
+		content, err := os.ReadFile(filepath.Join(source, file.Name()))
+		if err != nil {
+			return "", err
+		}
+		recipe = append(recipe, string(content))
+	}
+	return s.Cache.Get(cache.Entry{
+		Name: module, Doing: "compiling " + module + ", which takes a minute or two", Recipe: recipe,
+		Make: func(dir string) error {
+			for name, pkg := range packages {
+				cmd := exec.CommandContext(ctx, "go", append(flags, "-o", filepath.Join(dir, name), pkg)...)
+				cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+				if err := command.Run(cmd); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	})
+}
+
+// prebuilt is a set of programs that conda-forge and their publisher both offer.
+type prebuilt struct {
+	name     string
+	programs []string
+	conda    []string
+	condaDir string
+	// condaLibrary is one that conda-forge's build needs and the publisher's has built in.
+	condaLibrary string
+	published    []published
+}
+
+func (s Store) fetch(ctx context.Context, p prebuilt) (string, error) {
+	entry := cache.Entry{
+		Name: p.name, Doing: "downloading " + p.name + " from its publisher", Recipe: []string{fmt.Sprint(p)},
+		Make: func(dir string) error { return s.fromPublisher(ctx, p.published, dir) },
+	}
+	// conda-forge has these packages for amd64 only.
+	if _, err := exec.LookPath("micromamba"); err == nil && runtime.GOARCH == "amd64" {
+		entry.Doing = "downloading " + p.name + " from conda-forge"
+		entry.Make = func(dir string) error { return fromConda(ctx, p, dir) }
+	}
+	return s.Cache.Get(entry)
+}
+
+func fromConda(ctx context.Context, p prebuilt, dir string) error {
+	// A program looks for its library in the prefix, which must therefore not move with dir.
+	prefix := filepath.Join(filepath.Dir(dir), "conda")
+	args := []string{"create", "--yes", "--quiet", "--always-copy", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+	if err := command.Run(exec.CommandContext(ctx, "micromamba", append(args, p.conda...)...)); err != nil {
+		return err
+	}
+	var errs []error
+	for _, name := range p.programs {
+		errs = append(errs, os.Rename(filepath.Join(prefix, p.condaDir, name), filepath.Join(dir, name)))
+	}
+	if p.condaLibrary == "" {
+		return errors.Join(append(errs, os.RemoveAll(prefix))...)
+	}
+	return errors.Join(append(errs, os.Symlink(filepath.Join(prefix, "lib", p.condaLibrary), filepath.Join(dir, p.condaLibrary)))...)
+}

@@ -1,0 +1,102 @@
+//go:build linux
+
+// Package supply fetches and builds what the lab runs and serves: the hosts'
+// root, the programs, and the archives and images that hold them. It is the
+// only part of the lab that uses the machine's own network.
+package supply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"keelson/test/lab/cache"
+	"keelson/test/lab/web"
+)
+
+// The versions that the lab has.
+const (
+	DefaultKubernetes = "1.34.3"
+	Etcd              = "3.6.17"
+	Containerd        = "2.4.2"
+	Runc              = "1.4.1"
+	CNI               = "1.3.0"
+	CoreDNS           = "1.12.1"
+	Pause             = "3.10.1"
+)
+
+// Kubernetes lists the versions of Kubernetes that the lab has.
+var Kubernetes = []string{"1.33.4", DefaultKubernetes}
+
+// Busybox is the image for test pods.
+const Busybox = "registry.lab.test/busybox:1"
+
+// A Store gets things once and keeps them.
+type Store struct {
+	Cache cache.Cache
+	// Modules is the folder of the Go modules that programs are built from.
+	Modules string
+	// Client fetches the publishers' own downloads.
+	Client *http.Client
+}
+
+// A Release is all that the lab needs for one version of Kubernetes.
+type Release struct {
+	// Root is the folder that holds the hosts' operating system.
+	Root string
+	// Libraries are files that hosts need beyond Root, by their path on a host.
+	Libraries map[string]string
+	// Runc and Kubectl run on this machine.
+	Runc, Kubectl string
+	// Containerd is the folder that holds containerd and ctr.
+	Containerd string
+	// Catalog holds the downloads, their checksum files and the images.
+	Catalog web.Catalog
+	// Downloads are URLs in the catalog, by the agent's name for the artifact.
+	Downloads map[string]string
+	// Images are references, by the last part of the image's name.
+	Images map[string]string
+}
+
+// Release gets everything for a version of Kubernetes.
+func (s Store) Release(ctx context.Context, version string) (*Release, error) {
+	if !slices.Contains(Kubernetes, version) {
+		return nil, fmt.Errorf("the lab has Kubernetes %s, but not %s", strings.Join(Kubernetes, " and "), version)
+	}
+	root, err := s.root(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.programs(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	r := &Release{
+		Root: root, Runc: filepath.Join(p.runc, "runc"), Kubectl: filepath.Join(p.kubernetes, "kubectl"), Containerd: p.containerd,
+		Libraries: map[string]string{}, Catalog: web.Catalog{}, Downloads: map[string]string{}, Images: map[string]string{},
+	}
+	if library, err := filepath.EvalSymlinks(filepath.Join(p.runc, seccomp)); err == nil {
+		r.Libraries["/usr/lib/x86_64-linux-gnu/"+seccomp] = library
+	}
+	for _, d := range p.downloads(version) {
+		catalog, err := s.publishDownload(d)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(r.Catalog, catalog)
+		r.Downloads[d.name] = d.url
+	}
+	for _, i := range p.images(version) {
+		catalog, err := s.publishImage(ctx, root, i)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(r.Catalog, catalog)
+		r.Images[i.name()] = i.reference
+	}
+	return r, nil
+}
