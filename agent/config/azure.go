@@ -3,6 +3,8 @@ package config
 import (
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 
 	"keelson/agent/input"
 )
@@ -129,9 +131,6 @@ var (
 // validate lets every deployed field be empty: a generated file must plan as it is.
 func (a *Azure) validate(problems *input.Problems) {
 	var c checker
-	if a.Cloud != "" {
-		c.oneOf("azure.cloud", a.Cloud, PublicCloud, ChinaCloud, USGovernmentCloud, StackCloud)
-	}
 	if a.Network.Outbound != "" {
 		c.oneOf("azure.network.outbound", a.Network.Outbound, "loadBalancer", "natGateway", "userDefinedRouting")
 	}
@@ -160,7 +159,7 @@ var oneSegment = regexp.MustCompile(`^[^/\\?#%\pC]+$`)
 func (c *checker) azureNames(a *Azure) {
 	n, m := a.Network, a.Machines
 	names := map[string]string{
-		"location": a.Location, "tenantID": a.TenantID, "subscriptionID": a.SubscriptionID, "resourceGroup": a.ResourceGroup,
+		"cloud": a.Cloud, "location": a.Location, "tenantID": a.TenantID, "subscriptionID": a.SubscriptionID, "resourceGroup": a.ResourceGroup,
 		"network.vnet": n.VNET, "network.vnetResourceGroup": n.VNETResourceGroup, "network.subnet": n.Subnet,
 		"network.securityGroup": n.SecurityGroup, "network.loadBalancer": n.LoadBalancer,
 		"network.routeTable": n.RouteTable, "network.routeTableResourceGroup": n.RouteTableResourceGroup,
@@ -188,8 +187,8 @@ func (c *checker) azureEndpoints(a *Azure) {
 	if e.KeyVaultSuffix != "" {
 		c.host("azure.endpoints.keyVaultSuffix", e.KeyVaultSuffix)
 	}
-	if a.Cloud == StackCloud && e.ResourceManager == "" {
-		c.Add("azure.endpoints.resourceManager", "is required on Azure Stack Hub")
+	if known := []string{"", PublicCloud, ChinaCloud, USGovernmentCloud}; e.ResourceManager == "" && !slices.Contains(known, a.Cloud) {
+		c.Add("azure.endpoints.resourceManager", "is required, because the cloud %.40q is none of %s", a.Cloud, strings.Join(known[1:], ", "))
 	}
 }
 

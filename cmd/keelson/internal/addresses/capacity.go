@@ -17,17 +17,14 @@ const (
 // mostNodeBits is how much longer than the pod range the controller manager lets a node's mask be.
 const mostNodeBits = 16
 
-// PerNode returns how many IPv4 addresses a node takes from its subnet.
-func PerNode(azureCNI bool, maxPods int) int {
-	if azureCNI {
-		return 1 + maxPods
+func (p *planner) perNode(g Group) int {
+	if p.req.AzureCNI {
+		return cmp.Or(g.Addresses, 1+g.MaxPods)
 	}
-	return 1
+	return cmp.Or(g.Addresses, 1)
 }
 
-func (p *planner) needs(g Group) int64 {
-	return int64(g.Count) * int64(PerNode(p.req.AzureCNI, g.MaxPods))
-}
+func (p *planner) needs(g Group) int64 { return int64(g.Count) * int64(p.perNode(g)) }
 
 func (p *planner) sharesMasterSubnet(pool Group) bool {
 	if p.customVNET() {
@@ -66,7 +63,7 @@ func (p *planner) demands() []*demand {
 		case d == nil:
 			d = &demand{field: workerSubnetField}
 			if p.customVNET() && pool.Subnet.IsValid() {
-				d.field = pool.Path + ".subnet"
+				d.field = pool.Path + ".subnetCidr"
 			}
 			all, byID[id] = append(all, d), d
 		}
@@ -88,9 +85,9 @@ func (p *planner) checkCapacity() {
 		p.problems.Add("properties.agentPoolProfiles", "%d nodes need %d addresses, but Azure allows %d in a VNET; %s", total.nodes, total.addresses, mostPerVNET, p.remedies())
 	}
 	if p.req.AzureCNI {
-		p.checkNICs()
 		p.checkDynamicReach()
 	}
+	p.checkNICs()
 	p.checkPodRanges(total.nodes)
 }
 
@@ -120,7 +117,9 @@ func (p *planner) checkNICs() {
 		most--
 	}
 	for _, g := range p.groups() {
-		if g.MaxPods > most {
+		if g.Addresses > most+1 && g.Addresses != 1+g.MaxPods {
+			p.problems.Add(g.Path+".ipAddressCount", "is %d, but a network interface holds %d IPv4 addresses", g.Addresses, most+1)
+		} else if p.req.AzureCNI && g.MaxPods > most {
 			p.problems.Add(g.Path, "maxPods (--max-pods) is %d, but with Azure CNI at most %d fit: a network interface holds %d addresses, the node's own among them", g.MaxPods, most, mostPerNIC)
 		}
 	}
@@ -136,7 +135,7 @@ func (p *planner) checkDynamicReach() {
 	if !p.plan.MasterSubnet.IsValid() && subnet.Bits() < 24 {
 		subnet = around(first, 24) // the worst case: the subnet may start here
 	}
-	dynamic := int64(len(p.plan.Masters) * p.req.Masters.MaxPods)
+	dynamic := int64(len(p.plan.Masters) * (p.perNode(p.req.Masters) - 1))
 	if reach := add(firstUsable(subnet), dynamic); subnet.Contains(first) && first.Compare(reach) < 0 && p.req.FirstMaster.IsValid() && first.Compare(nearEnd(subnet, 5)) < 0 {
 		p.plan.Warnings.Add(firstMasterField, "%s is among the first %d addresses of %s, which Azure may hand to one master's pods before the next master claims its own; %s is safer",
 			first, dynamic, subnet, nearEnd(subnet, 5))

@@ -18,7 +18,7 @@ func (p *planner) checkForms() {
 	p.checkSubnet(masterSubnetField, r.Masters.Subnet)
 	p.checkSubnet(workerSubnetField, r.WorkerSubnet)
 	for _, pool := range r.Pools {
-		p.checkSubnet(pool.Path+".subnet", pool.Subnet)
+		p.checkSubnet(pool.Path+".subnetCidr", pool.Subnet)
 	}
 	p.checkList(podsField, r.Pods)
 	p.checkList(servicesField, r.Services)

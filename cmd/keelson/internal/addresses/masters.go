@@ -23,7 +23,7 @@ func (p *planner) placeMasters() {
 	}
 	if !first.IsValid() {
 		if !p.plan.MasterSubnet.IsValid() {
-			p.problems.Add(firstMasterField, "is required in a custom VNET: give a free address near the end of the masters' subnet, or that subnet's range in masterProfile.subnet")
+			p.problems.Add(firstMasterField, "is required in a custom VNET: give a free address near the end of the masters' subnet, or that subnet's range in masterProfile.subnetCidr")
 			return
 		}
 		first = nearEnd(p.plan.MasterSubnet, 5)
@@ -59,9 +59,9 @@ func (p *planner) placeScaleSetBalancer() {
 		p.setBalancer(firstMasterField, add(r.FirstMaster, balancerOffset), r.FirstMaster)
 	case plan.VNET.IsValid():
 		plan.InternalLoadBalancer = nearEnd(netip.PrefixFrom(plan.VNET.Addr(), max(plan.VNET.Bits(), 16)), 10)
-		plan.Warnings.Add(balancerField, "is %s, as in aks-engine; Azure will refuse it unless it lies in the masters' subnet. Set this field, or that subnet's range in masterProfile.subnet", plan.InternalLoadBalancer)
+		plan.Warnings.Add(balancerField, "is %s, as in aks-engine; Azure will refuse it unless it lies in the masters' subnet. Set this field, or that subnet's range in masterProfile.subnetCidr", plan.InternalLoadBalancer)
 	default:
-		p.problems.Add(balancerField, "is required for scale-set masters in a custom VNET: give a free address in the masters' subnet, or that subnet's range in masterProfile.subnet")
+		p.problems.Add(balancerField, "is required for scale-set masters in a custom VNET: give a free address in the masters' subnet, or that subnet's range in masterProfile.subnetCidr")
 	}
 }
 
@@ -92,7 +92,7 @@ func (p *planner) checkStatic(field, owner string, address, given netip.Addr) bo
 			owner, address, what, known, firstUsable(known), lastUsable(known), advice(known))
 	case !p.plan.MasterSubnet.IsValid() && address != given && address.Compare(lastUsable(around(given, 24))) > 0:
 		// A subnet can end at any /24, and the model does not say that this one goes on.
-		p.problems.Add(field, "%s would be at %s, past the last usable address of %s, where the subnet may end; %s, or give the subnet's range in masterProfile.subnet",
+		p.problems.Add(field, "%s would be at %s, past the last usable address of %s, where the subnet may end; %s, or give the subnet's range in masterProfile.subnetCidr",
 			owner, address, around(given, 24), advice(around(given, 24)))
 	default:
 		return true

@@ -20,7 +20,7 @@ const (
 	servicesField     = kubernetesConfig + "serviceCidr"
 	dnsField          = kubernetesConfig + "dnsServiceIP"
 	vnetField         = masterProfile + ".vnetCidr"
-	masterSubnetField = masterProfile + ".subnet"
+	masterSubnetField = masterProfile + ".subnetCidr"
 	workerSubnetField = masterProfile + ".agentSubnet"
 	firstMasterField  = masterProfile + ".firstConsecutiveStaticIP"
 	balancerField     = masterProfile + ".internalLoadBalancerIP"
@@ -57,6 +57,8 @@ type Group struct {
 	// Path is the profile's place in the model, for messages.
 	Path           string
 	Count, MaxPods int
+	// Addresses is how many IPv4 addresses each node takes: unless set, 1, and with Azure CNI one more for each pod.
+	Addresses int
 	// SubnetID names an existing subnet. The masters' makes the VNET a custom one.
 	SubnetID string
 	// Subnet is the subnet's range. That of an existing subnet is optional, and

@@ -48,7 +48,7 @@ func (p *planner) makeSubnets() {
 	p.checkInsideVNET(workerSubnetField, plan.WorkerSubnet)
 	for _, pool := range r.Pools {
 		if pool.Subnet.IsValid() && pool.Subnet != p.subnetOf(pool) {
-			p.problems.Add(pool.Path+".subnet", "in a generated VNET all pools share %s; to give a pool its own, make the VNET yourself and set vnetSubnetID", p.subnetOf(pool))
+			p.problems.Add(pool.Path+".subnetCidr", "in a generated VNET all pools share %s; to give a pool its own, make the VNET yourself and set vnetSubnetID", p.subnetOf(pool))
 		}
 	}
 	if r.DualStack {
@@ -86,7 +86,7 @@ func (p *planner) adoptSubnets() {
 	p.plan.VNET, p.plan.MasterSubnet, p.plan.WorkerSubnet = r.VNET, r.Masters.Subnet, r.WorkerSubnet
 	p.checkInsideVNET(workerSubnetField, r.WorkerSubnet)
 	for _, g := range p.groups() {
-		p.checkInsideVNET(g.Path+".subnet", g.Subnet)
+		p.checkInsideVNET(g.Path+".subnetCidr", g.Subnet)
 	}
 }
 

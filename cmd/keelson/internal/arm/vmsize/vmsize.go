@@ -91,3 +91,13 @@ func (s Size) AcceleratedNetworking() bool {
 	}
 	return false
 }
+
+// NoAcceleratedNetworking reports whether the size is known to lack it.
+func (s Size) NoAcceleratedNetworking() bool {
+	return s.in("A") || s.in("D", "DS", "G", "GS") && s.version == 1 || s.in("B") && s.version == 1 && s.number < 12
+}
+
+// Generation1Only reports whether the size is known not to boot second-generation images.
+func (s Size) Generation1Only() bool {
+	return s.in("A") || s.in("D", "E", "F", "G", "NC", "NV") && !s.PremiumDisks() && s.version <= 3
+}

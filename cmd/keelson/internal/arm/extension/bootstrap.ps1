@@ -1,0 +1,34 @@
+# The lines are joined into one and put in double quotes on a cmd.exe command
+# line, so they hold no double quote or percent sign, and end in ; or a brace.
+$ErrorActionPreference='Stop';
+$ProgressPreference='SilentlyContinue';
+function Decode($b){[Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($b))}
+function Fail($code,$id,$why){[Console]::Error.WriteLine('keelson: '+$id+' (exit '+$code+'): '+$why);exit $code}
+function Digest($file){(Get-FileHash -LiteralPath $file).Hash.ToLower()}
+function Via($url){@{}}
+function Fetch($what,$url,$sha,$file){
+  $from=$url.Split('?')[0];
+  for($try=1;;$try++){
+    try{$via=Via $url;Invoke-WebRequest -UseBasicParsing -TimeoutSec 300 -Uri $url -OutFile $file @via;break}
+    catch{
+      $status=[int]$_.Exception.Response.StatusCode;
+      if($try -ge 40 -or ($status -in 400..499 -and $status -notin 408,429)){
+        Fail 31 'download-failed' ($what+' could not be fetched from '+$from+': '+$_.Exception.Message)}
+      Start-Sleep ([Math]::Min($try,5))}}
+  if($sha -and (Digest $file) -ne $sha){
+    Fail 31 'digest-mismatch' ($what+' from '+$from+' has SHA-256 '+(Digest $file)+', expected '+$sha)}}
+$bin=Join-Path $env:ProgramFiles 'Keelson';
+$agent=Join-Path $bin 'agent.exe';
+function InstallAgent($url,$sha){
+  if((Test-Path $agent) -and (Digest $agent) -eq $sha){return}
+  $base=$url.Split('?')[0];
+  $new=Join-Path (New-Item -Force -ItemType Directory $bin) 'agent.new';
+  Fetch 'the agent' ($base.TrimEnd('/')+'/agent.exe'+$url.Substring($base.Length)) $sha $new;
+  Move-Item -Force $new $agent;
+  $path=[Environment]::GetEnvironmentVariable('Path','Machine');
+  if($bin -notin ($path -split ';')){[Environment]::SetEnvironmentVariable('Path',$path+';'+$bin,'Machine')}}
+$work=(New-Item -ItemType Directory (Join-Path ([IO.Path]::GetTempPath()) ([guid]::NewGuid()))).FullName;
+# Only SYSTEM and Administrators may read the folder that will hold the token.
+$null=icacls $work /inheritance:r /grant '*S-1-5-18:(OI)(CI)F' '*S-1-5-32-544:(OI)(CI)F';
+$config=[IO.File]::ReadAllText((Join-Path $env:SystemDrive 'AzureData/CustomData.bin'));
+$node=Join-Path $work 'node.yaml';

@@ -1,0 +1,124 @@
+package arm
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math/rand"
+
+	"keelson/cmd/keelson/internal/apimodel"
+)
+
+// ClusterID returns the eight digits that aks-engine derives from a DNS prefix
+// and puts in resource names. Scripts that know those names keep working.
+func ClusterID(dnsPrefix string) string {
+	hash := fnv.New64a()
+	hash.Write([]byte(dnsPrefix))
+	return fmt.Sprintf("%08d", rand.New(rand.NewSource(int64(hash.Sum64()))).Uint32())[:8]
+}
+
+// A cluster is a model with the facts and names that follow from it.
+type cluster struct {
+	m   *apimodel.Model
+	kc  *apimodel.KubernetesConfig
+	id  string
+	hub bool
+}
+
+func newCluster(m *apimodel.Model) cluster {
+	return cluster{m, m.Kubernetes(), ClusterID(m.Master.DNSPrefix), m.StackHub()}
+}
+
+func (c cluster) public() bool { return !c.kc.PrivateCluster.Enabled }
+
+func (c cluster) managedIdentity() bool { return apimodel.On(c.kc.UseManagedIdentity) }
+
+// outboundRules reports whether nodes leave by load balancers' outbound rules.
+func (c cluster) outboundRules() bool { return c.kc.OutboundType == apimodel.OutboundLoadBalancer }
+
+// ownGateway reports whether the template makes a NAT gateway. In a custom VNET
+// it is the user's, as attaching one would replace their subnet.
+func (c cluster) ownGateway() bool {
+	return c.kc.OutboundType == apimodel.OutboundNATGateway && !c.m.CustomVNET()
+}
+
+// routed reports whether pods are reached through a route table. IPv6 pods are, with either plugin.
+func (c cluster) routed() bool { return !c.m.AzureCNI() || c.m.Features.DualStack }
+
+func (c cluster) jumpbox() *apimodel.Jumpbox {
+	if c.public() {
+		return nil
+	}
+	return c.kc.PrivateCluster.Jumpbox
+}
+
+func (c cluster) vnetName() string          { return "k8s-vnet-" + c.id }
+func (c cluster) securityGroupName() string { return "k8s-master-" + c.id + "-nsg" }
+func (c cluster) routeTableName() string    { return "k8s-master-" + c.id + "-routetable" }
+func (c cluster) gatewayName() string       { return "k8s-nat-gateway-" + c.id }
+func (c cluster) publicBalancer() string    { return "k8s-master-lb-" + c.id }
+func (c cluster) internalBalancer() string  { return "k8s-master-internal-lb-" + c.id }
+func (c cluster) masterPool() string        { return "k8s-master-pool-" + c.id }
+func (c cluster) masterIPName() string      { return "k8s-master-ip-" + c.m.Master.DNSPrefix + "-" + c.id }
+
+// workerBalancer names a load balancer and its pool as the cloud controller
+// expects them, so that it adds services to this one instead of making another.
+func (c cluster) workerBalancer() string { return c.m.Master.DNSPrefix }
+
+// ipv6Suffix is how the cloud controller tells a pool of IPv6 addresses.
+const ipv6Suffix = "-IPv6"
+
+const (
+	kmsKeyName        = "k8s"
+	etcdContainerName = "etcd"
+	extensionName     = "keelson"
+)
+
+// subnetName names the subnet of masters or of workers in a generated VNET.
+func (c cluster) subnetName(master bool) string {
+	switch {
+	case !c.m.Master.ScaleSet() && !c.m.Master.AgentSubnet.IsValid():
+		return "k8s-subnet"
+	case master:
+		return "subnetmaster"
+	}
+	return "subnetagent"
+}
+
+func (c cluster) identityName(master bool) string {
+	if master {
+		return cmp.Or(c.kc.UserAssignedID, "k8s-master-"+c.id+"-identity")
+	}
+	return cmp.Or(c.kc.WorkerUserAssignedID, "k8s-agent-"+c.id+"-identity")
+}
+
+// machinePrefix starts the names of a role's machines. Windows allows a
+// computer's name only 15 characters, so its pools go by their place in the model.
+func (c cluster) machinePrefix(role apimodel.Role) string {
+	if !role.Windows() {
+		return "k8s-" + role.Name + "-" + c.id + "-"
+	}
+	index := 0
+	for &c.m.Pools[index] != role.Pool {
+		index++
+	}
+	return fmt.Sprintf("%sk8s%02d", c.id[:4], index)
+}
+
+func (c cluster) scaleSetName(role apimodel.Role) string {
+	if role.Windows() {
+		return c.machinePrefix(role)
+	}
+	return c.machinePrefix(role) + "vmss"
+}
+
+// availabilitySetName is "" for machines in a scale set or in zones, which cannot be in one.
+func (c cluster) availabilitySetName(role apimodel.Role) string {
+	switch {
+	case role.ScaleSet() || len(role.Zones) > 0:
+		return ""
+	case role.Pool == nil:
+		return "master-availabilityset-" + c.id
+	}
+	return role.Name + "-availabilitySet-" + c.id
+}

@@ -1,0 +1,134 @@
+package arm
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"keelson/agent/config"
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/arm/expr"
+	"keelson/cmd/keelson/internal/arm/resource"
+)
+
+const (
+	sshPort = 22
+	rdpPort = 3389
+
+	// The template's inbound rules count up from firstPriority. The cloud
+	// controller's start at 500, and sparePriority is left for a rule added by hand.
+	firstPriority = 100
+	sparePriority = 499
+	lastPriority  = 4096
+	// mostSources is Azure's limit on the source ranges of a security group.
+	mostSources = 4000
+)
+
+type rules []resource.Named[resource.SecurityRule]
+
+// addSecurityGroup admits from outside only what the model asks for. Traffic
+// within the VNET and load balancers' probes pass by Azure's default rules.
+func (b *builder) addSecurityGroup() expr.Value {
+	var in rules
+	api := b.kc.AuthorizedIPRanges
+	if b.public() && len(api) == 0 {
+		in.allow("allow_kube_tls", "The Kubernetes API", config.APIPort, []expr.Value{"*"}, 1)
+	} else {
+		b.allowRanges(&in, "allow_kube_tls", "The Kubernetes API, from authorizedIPRanges", config.APIPort, api)
+		in.allow("allow_kube_tls_vnet", "The Kubernetes API, from the cluster's own network", config.APIPort, []expr.Value{"VirtualNetwork"}, 1)
+	}
+	if b.public() && len(api) > 0 {
+		// Nodes dial the private address. A pod or a person on a node that uses the public name arrives from these.
+		names := b.outboundIPNames()
+		if b.outboundRules() {
+			names = append(names, b.masterIPName())
+		}
+		var own []expr.Value
+		for _, name := range names {
+			own = append(own, b.publicAddress(name))
+		}
+		in.allow("allow_kube_tls_outbound", "The Kubernetes API, from the addresses that the cluster leaves by", config.APIPort, own, b.sourcesPerRule())
+	}
+	b.allowRanges(&in, "allow_ssh", "SSH, from sshAuthorizedIPRanges", sshPort, b.kc.SSHAuthorizedIPRanges)
+	if b.m.HasWindows() {
+		b.allowRanges(&in, "allow_rdp", "RDP, from rdpAuthorizedIPRanges", rdpPort, b.kc.RDPAuthorizedIPRanges)
+	}
+	if most := sparePriority - firstPriority; len(in) > most {
+		b.problems.Add(apimodel.KubernetesPath+".authorizedIPRanges", "the authorized ranges need %d security rules, but %d fit before the cloud controller's; merge them into fewer", len(in), most)
+	}
+	return b.add(securityGroups, expr.Text(b.securityGroupName()), resource.Resource{Properties: resource.SecurityGroup{Rules: append(in, b.outboundBlock()...)}})
+}
+
+// sourcesPerRule is 1 on Azure Stack Hub, where not every build has rules with lists.
+func (c cluster) sourcesPerRule() int {
+	if c.hub {
+		return 1
+	}
+	return mostSources
+}
+
+// allowRanges gives each address family its own rules, as Azure refuses a mixture.
+// It also refuses ranges that overlap within a rule.
+func (c cluster) allowRanges(in *rules, name string, description expr.Value, port int, sources []netip.Prefix) {
+	var v4, v6 []netip.Prefix
+	var last netip.Prefix
+	for _, source := range slices.SortedFunc(slices.Values(sources), byStart) {
+		if last.Overlaps(source) {
+			continue
+		}
+		if last = source; source.Addr().Is4() {
+			v4 = append(v4, source)
+		} else {
+			v6 = append(v6, source)
+		}
+	}
+	in.allow(name, description, port, ranges(v4...), c.sourcesPerRule())
+	in.allow(name+"_ipv6", description, port, ranges(v6...), c.sourcesPerRule())
+}
+
+// byStart puts a range before those that it holds.
+func byStart(a, b netip.Prefix) int {
+	return cmp.Or(a.Addr().Compare(b.Addr()), cmp.Compare(a.Bits(), b.Bits()))
+}
+
+func (rs *rules) allow(name string, description expr.Value, port int, sources []expr.Value, perRule int) {
+	for i, some := range slices.Collect(slices.Chunk(sources, perRule)) {
+		rule := resource.SecurityRule{
+			Description: description, Priority: firstPriority + len(*rs), Direction: "Inbound", Access: "Allow", Protocol: "Tcp",
+			Sources: some, SourcePort: "*", DestinationPort: expr.Text(strconv.Itoa(port)),
+			// A service's traffic keeps its load balancer's public address, so "*" here
+			// would open every service on this port, whatever its loadBalancerSourceRanges.
+			Destination: "VirtualNetwork",
+		}
+		if len(some) == 1 {
+			rule.Source, rule.Sources = some[0], nil
+		}
+		numbered := name
+		if i > 0 {
+			numbered = fmt.Sprint(name, "_", i+1)
+		}
+		*rs = append(*rs, resource.Named[resource.SecurityRule]{Name: expr.Text(numbered), Properties: rule})
+	}
+}
+
+// outboundBlock closes the Internet, apart from the Azure services that the cluster itself needs.
+func (c cluster) outboundBlock() rules {
+	if !c.m.Features.BlockOutboundInternet {
+		return nil
+	}
+	services := []expr.Value{"AzureResourceManager", "AzureActiveDirectory", "Storage"}
+	if c.kc.KMS {
+		services = append(services, "AzureKeyVault")
+	}
+	var out rules
+	rule := resource.SecurityRule{Description: "An Azure service that the cluster needs", Direction: "Outbound", Access: "Allow", Protocol: "Tcp", Source: "*", SourcePort: "*", DestinationPort: "443"}
+	for i, service := range services {
+		rule.Priority, rule.Destination = firstPriority+i, service
+		out = append(out, resource.Named[resource.SecurityRule]{Name: "allow_" + service, Properties: rule})
+	}
+	rule.Description, rule.Priority, rule.Access, rule.Protocol = "blockOutboundInternet", lastPriority, "Deny", "*"
+	rule.Destination, rule.DestinationPort = "Internet", "*"
+	return append(out, resource.Named[resource.SecurityRule]{Name: "block_outbound", Properties: rule})
+}

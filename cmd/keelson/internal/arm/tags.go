@@ -1,0 +1,46 @@
+package arm
+
+import (
+	"strings"
+
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/arm/expr"
+)
+
+type tags = map[expr.Value]expr.Value
+
+// ownTags are the tags that Keelson sets, which a model cannot.
+var ownTags = []string{"keelsonCluster", "keelsonVersion", "keelsonConfigHash", "creationSource", "orchestrator", "poolName", "resourceNameSuffix"}
+
+// clusterTags go on every resource that takes tags.
+func (b *builder) clusterTags() tags {
+	t := tags{"keelsonCluster": expr.Text(b.m.Master.DNSPrefix), "keelsonVersion": expr.Text(b.Master.Origin.Keelson)}
+	for key, value := range b.m.Tags {
+		t[expr.Text(key)] = expr.Text(value)
+	}
+	return t
+}
+
+// machineTags go on a VM or a scale set. All but Keelson's own are aks-engine's.
+func (b *builder) machineTags(role apimodel.Role, name string) tags {
+	t, node := b.clusterTags(), b.node(role)
+	for key, value := range role.VMTags {
+		// Azure compares keys without regard to case, and refuses two that are equal.
+		for general := range b.m.Tags {
+			if strings.EqualFold(general, key) {
+				delete(t, expr.Text(general))
+			}
+		}
+		t[expr.Text(key)] = expr.Text(value)
+	}
+	suffix := b.id
+	if role.Windows() {
+		suffix = suffix[:5]
+	}
+	t["keelsonConfigHash"] = expr.Text(node.Origin.ConfigHash)
+	t["creationSource"] = expr.Text("keelson-" + name)
+	t["orchestrator"] = expr.Text("Kubernetes:" + node.Versions.Kubernetes)
+	t["poolName"] = expr.Text(role.Name)
+	t["resourceNameSuffix"] = expr.Text(suffix)
+	return t
+}
