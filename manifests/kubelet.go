@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,14 +38,29 @@ func (n Node) KubeletCommand() Command {
 	if n.Role == config.Worker {
 		flags["--bootstrap-kubeconfig"] = BootstrapKubeconfigFile
 	}
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(n.Kubelet.Labels)) {
-		labels = append(labels, key+"="+n.Kubelet.Labels[key])
+	var pairs []string
+	labels := n.labels()
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
 	}
-	if labels != nil {
-		flags["--node-labels"] = strings.Join(labels, ",")
+	if pairs != nil {
+		flags["--node-labels"] = strings.Join(pairs, ",")
 	}
 	return command(Kubelet, flags, n.Kubelet.Flags, "kubelet.flags")
+}
+
+var notInALabel = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
+
+// labels are the config's, and the resource group's name, which is known only at
+// deployment and may hold what a label cannot.
+func (n Node) labels() map[string]string {
+	labels := map[string]string{}
+	if n.Azure != nil && n.Azure.ResourceGroup != "" {
+		group := notInALabel.ReplaceAllString(n.Azure.ResourceGroup, "-")
+		labels["kubernetes.azure.com/cluster"] = strings.Trim(group[:min(len(group), 63)], "-_.")
+	}
+	maps.Copy(labels, n.Kubelet.Labels)
+	return labels
 }
 
 // KubeletConfig is the kubelet's config file.
@@ -105,8 +121,7 @@ func (n Node) SwapOff() bool {
 // NodeObject is the part of this node's Node that Keelson keeps in step with the
 // config: the kubelet sets labels only when it first registers.
 func (n Node) NodeObject() *corev1.Node {
-	labels := map[string]string{}
-	maps.Copy(labels, n.Kubelet.Labels)
+	labels := n.labels()
 	if n.Role == config.Master {
 		labels[controlPlaneRole] = ""
 	}

@@ -3,9 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path"
-	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-
-	"keelson/agent/host"
 )
 
 // An Object is an API object whose apiVersion and kind are set.
@@ -82,20 +78,3 @@ func (c *Client) Authenticate(ctx context.Context) error {
 	return c.name(err)
 }
 
-// Healthy returns nil if a health endpoint says so, or else what it does say.
-func (c *Client) Healthy(ctx context.Context, at string) error {
-	body, err := c.do(ctx, func(r *rest.RESTClient) *rest.Request { return r.Get().RequestURI(at) })
-	if err == nil || len(body) == 0 {
-		return err
-	}
-	var failing []string
-	for line := range strings.Lines(string(body)) {
-		if check, ok := strings.CutPrefix(line, "[-]"); ok {
-			failing = append(failing, strings.Fields(check + " ?")[0])
-		}
-	}
-	if len(failing) > 0 {
-		body = []byte("these checks fail: " + strings.Join(failing, ", "))
-	}
-	return fmt.Errorf("%s%s: %s", c.Server, at, host.LastError(string(body)))
-}

@@ -82,7 +82,7 @@ func (d DataDisk) Observe(ctx context.Context, env plan.Env) (*plan.Change, erro
 	}
 	return &plan.Change{Summary: "format " + disk + ", which is blank", Apply: func(ctx context.Context) error {
 		// Discarding the blocks of a disk that was never written only takes time.
-		_, err := env.Run(ctx, Mkfs, "-q", "-L", d.Label, "-m", "0", "-E", "nodiscard,lazy_journal_init=1", disk)
+		_, err := env.Run(ctx, Mkfs, "-q", "-L", d.Label, "-m", "0", "-E", "nodiscard,lazy_journal_init=1", env.Path(disk))
 		return failure.EtcdDiskFailed.Wrap(err)
 	}}, nil
 }

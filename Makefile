@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX  ?= /usr/local
+LDFLAGS := -s -X keelson/agent/version.version=$(VERSION)
+BUILD   := go build -ldflags '$(LDFLAGS)'
+
+LINT_VERSION := v2.15.0
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/keelson/tools
+LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+export CGO_ENABLED := 0
+
+.PHONY: build demo check lint test soak bench install clean
+
+build:
+	GOOS=linux $(BUILD) -o bin/agent ./cmd/agent
+	GOOS=windows GOARCH=amd64 $(BUILD) -o bin/agent.exe ./cmd/agent
+	$(BUILD) -o bin/ ./cmd/keelson ./test/cmd/lab
+
+demo: build
+	bin/lab demo
+
+# The quick part: no lab, no downloads beyond Go modules.
+check: lint
+	go test -short ./...
+
+lint: $(LINT)
+	GOOS=linux $(LINT) run
+	GOOS=windows go vet ./...
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+test: lint
+	go run ./test/cmd/suite -timeout 60m ./...
+
+soak:
+	KEELSON_SOAK=1 go run ./test/cmd/suite -timeout 6h ./...
+
+bench: build
+	go run ./test/bench
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install bin/keelson bin/agent bin/agent.exe '$(DESTDIR)$(PREFIX)/bin'
+
+clean:
+	rm -rf bin dist
