@@ -61,6 +61,8 @@ func (c Cache) Get(e Entry) (string, error) {
 	if err := e.Make(draft); err != nil {
 		return "", fmt.Errorf("%s: %w", e.Doing, err)
 	}
-	fmt.Fprintf(c.Progress, "lab: %s is ready after %.0f s\n", e.Name, time.Since(start).Seconds())
+	if took := time.Since(start); took > 5*time.Second {
+		fmt.Fprintf(c.Progress, "lab: that took %s\n", took.Round(time.Second))
+	}
 	return dir, os.Rename(draft, dir)
 }

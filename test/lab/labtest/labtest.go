@@ -38,9 +38,12 @@ func StartWith(t testing.TB, agent string) *lab.Lab {
 	return l
 }
 
-// NeedRoot skips a test that is not run as root.
+// NeedRoot skips a test that is not run as root, or is run with -short.
 func NeedRoot(t testing.TB) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the lab")
+	}
 	if os.Geteuid() != 0 {
 		Skip(t, lab.ErrNotRoot)
 	}

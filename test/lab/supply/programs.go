@@ -53,18 +53,19 @@ func (s Store) programs(ctx context.Context, version string) (programs, error) {
 	for _, name := range containerdPrograms {
 		containerd[name] = "github.com/containerd/containerd/v2/cmd/" + name
 	}
+	const plugins = "github.com/containernetworking/plugins/plugins/"
 	p := programs{
 		kubernetes: fetch(prebuilt{
 			name: "kubernetes-" + version, programs: kubernetesPrograms, published: kubernetes,
-			conda: []string{"kubernetes-server=" + version, "kubernetes-client=" + version}, condaDir: "bin",
+			conda: []string{"kubernetes-server=" + version, "kubernetes-client=" + version},
 		}),
 		runc: fetch(prebuilt{
 			name: "runc", programs: []string{"runc"}, published: []published{runcProgram},
-			conda: []string{"runc=" + Runc}, condaDir: "bin", condaLibrary: seccomp,
+			conda: []string{"runc=" + Runc}, condaLibrary: seccomp,
 		}),
-		cni: fetch(prebuilt{
-			name: "cni-plugins", programs: cniPrograms, published: []published{cniArchive},
-			conda: []string{"cni-plugins=" + CNI}, condaDir: "lib/cni",
+		cni: compile("cni", map[string]string{
+			"bridge": plugins + "main/bridge", "host-local": plugins + "ipam/host-local",
+			"loopback": plugins + "main/loopback", "portmap": plugins + "meta/portmap",
 		}),
 		containerd: compile("containerd", containerd),
 		etcd: compile("etcd", map[string]string{
@@ -93,7 +94,7 @@ func (s Store) compile(ctx context.Context, module string, packages map[string]s
 		recipe = append(recipe, string(content))
 	}
 	return s.Cache.Get(cache.Entry{
-		Name: module, Doing: "compiling " + module + ", which takes a minute or two", Recipe: recipe,
+		Name: module, Doing: "compiling " + module + ", which can take a minute or two", Recipe: recipe,
 		Make: func(dir string) error {
 			for name, pkg := range packages {
 				cmd := exec.CommandContext(ctx, "go", append(flags, "-o", filepath.Join(dir, name), pkg)...)
@@ -112,7 +113,6 @@ type prebuilt struct {
 	name     string
 	programs []string
 	conda    []string
-	condaDir string
 	// condaLibrary is one that conda-forge's build needs and the publisher's has built in.
 	condaLibrary string
 	published    []published
@@ -140,7 +140,7 @@ func fromConda(ctx context.Context, p prebuilt, dir string) error {
 	}
 	var errs []error
 	for _, name := range p.programs {
-		errs = append(errs, os.Rename(filepath.Join(prefix, p.condaDir, name), filepath.Join(dir, name)))
+		errs = append(errs, os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)))
 	}
 	if p.condaLibrary == "" {
 		return errors.Join(append(errs, os.RemoveAll(prefix))...)

@@ -9,13 +9,11 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	"keelson/test/lab/command"
 	"keelson/test/lab/web"
 )
 
@@ -48,7 +46,7 @@ func kubernetesProgram(name, version string) published {
 	return published{name, url, url + ".sha256"}
 }
 
-// fromPublisher downloads and verifies files, and unpacks those that are archives.
+// fromPublisher downloads and verifies programs.
 func (s Store) fromPublisher(ctx context.Context, files []published, dir string) error {
 	for _, p := range files {
 		target := filepath.Join(dir, p.name)
@@ -57,11 +55,6 @@ func (s Store) fromPublisher(ctx context.Context, files []published, dir string)
 		}
 		if err := verify(target, target+".sums", p); err != nil {
 			return err
-		}
-		if strings.HasSuffix(p.url, "gz") {
-			if err := command.Run(exec.CommandContext(ctx, "tar", "-xzf", target, "-C", dir)); err != nil {
-				return err
-			}
 		}
 	}
 	return nil

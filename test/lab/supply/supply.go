@@ -24,7 +24,7 @@ const (
 	Etcd              = "3.6.17"
 	Containerd        = "2.4.2"
 	Runc              = "1.4.1"
-	CNI               = "1.3.0"
+	CNI               = "1.9.1"
 	CoreDNS           = "1.12.1"
 	Pause             = "3.10.1"
 )

@@ -1,6 +1,6 @@
 module keelson/test/programs/coredns
 
-go 1.26.8
+go 1.26.0
 
 require github.com/coredns/coredns v1.12.1
 

@@ -1,6 +1,6 @@
 module keelson/test/programs/etcd
 
-go 1.26.8
+go 1.26.0
 
 tool (
 	go.etcd.io/etcd/etcdctl/v3
