@@ -3,6 +3,9 @@ package apimodel
 // StackHubName is the environment name of Azure Stack Hub.
 const StackHubName = "AzureStackCloud"
 
+// largestHubDisk is in GB.
+const largestHubDisk = 1023
+
 // CustomCloud describes Azure Stack Hub, or another cloud that is not Azure's own.
 type CustomCloud struct {
 	// PortalURL is https://portal.LOCATION.SUFFIX. Required unless environment gives the endpoints.

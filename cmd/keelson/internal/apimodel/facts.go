@@ -24,6 +24,9 @@ const (
 // MasterRole is the masters' name among the pools'. No pool may take it.
 const MasterRole = "master"
 
+// MaxPodsFlag is the kubelet flag from which addresses are planned.
+const MaxPodsFlag = "--max-pods"
+
 // On reports whether an optional switch is set and true.
 func On(b *bool) bool { return b != nil && *b }
 
@@ -72,7 +75,7 @@ func (m *Model) StackHub() bool {
 
 // MaxPods is the most pods that one of these machines runs.
 func (m *Model) MaxPods(g *Machines) int {
-	pods, _ := strconv.Atoi(cmp.Or(g.Kubernetes.KubeletFlags["--max-pods"], m.Kubernetes().KubeletFlags["--max-pods"]))
+	pods, _ := strconv.Atoi(cmp.Or(g.Kubernetes.KubeletFlags[MaxPodsFlag], m.Kubernetes().KubeletFlags[MaxPodsFlag]))
 	return pods
 }
 

@@ -15,7 +15,6 @@ const (
 
 // The values of loadBalancerSku and keyVaultSku.
 const (
-	Basic    = "Basic"
 	Standard = "Standard"
 	Premium  = "Premium"
 )
@@ -52,8 +51,8 @@ type KubernetesConfig struct {
 
 	// OutboundType is how nodes reach the internet. Default: loadBalancer.
 	OutboundType string `json:"outboundType,omitempty" enum:"loadBalancer,natGateway,userDefinedRouting"`
-	// LoadBalancerSKU is Standard, or Basic on Azure Stack Hub only. Default: Standard; on Stack Hub, Basic.
-	LoadBalancerSKU string `json:"loadBalancerSku,omitempty" enum:"Standard,Basic"`
+	// LoadBalancerSKU is always Standard.
+	LoadBalancerSKU string `json:"loadBalancerSku,omitempty" enum:"Standard"`
 	// OutboundIPs is the number of public addresses of the load balancer or NAT gateway that nodes leave by, 1 to 16. Default: 1.
 	OutboundIPs int `json:"loadBalancerOutboundIPs,omitempty"`
 	// OutboundIdleMinutes is how long an idle outbound connection is kept, 4 to 120. Default: 30.
@@ -230,7 +229,7 @@ type HTTPProxy struct {
 type Addon struct {
 	// Name is one of Keelson's addons or, with data, a name of your own.
 	Name string `json:"name"`
-	// Enabled switches it on or off. Default: on for the standard addons and those with data.
+	// Enabled switches it on or off. Default: true.
 	Enabled *bool `json:"enabled,omitempty"`
 	// Mode says whether changes made in the cluster are undone (Reconcile) or kept (EnsureExists). Default: Reconcile.
 	Mode string `json:"mode,omitempty" enum:"Reconcile,EnsureExists"`

@@ -51,7 +51,7 @@ type Machines struct {
 	FaultDomains int `json:"platformFaultDomainCount,omitempty"`
 	// UpdateDomains of an availability set, 1 to 20. Default: 3.
 	UpdateDomains int `json:"platformUpdateDomainCount,omitempty"`
-	// SinglePlacementGroup limits a scale set to 100 machines. Default: false; with a Basic load balancer, true.
+	// SinglePlacementGroup limits a scale set to 100 machines. Default: false.
 	SinglePlacementGroup *bool `json:"singlePlacementGroup,omitempty"`
 	// ProximityPlacementGroupID is the resource ID of a group to join.
 	ProximityPlacementGroupID string `json:"proximityPlacementGroupID,omitempty"`
@@ -111,8 +111,10 @@ type Master struct {
 	SubjectAltNames []string `json:"subjectAltNames,omitempty"`
 	// VNETCIDR is the VNET's range. Default: 10.0.0.0/8 for a VNET that the template makes.
 	VNETCIDR netip.Prefix `json:"vnetCidr,omitzero"`
-	// FirstStaticIP is the first master's address; the internal load balancer's is ten above. Required with vnetSubnetID, unless the masters are a scale set. Default: .5 of the subnet's last /24.
+	// FirstStaticIP is the first master's address; the others follow it. Required with vnetSubnetID, unless the masters are a scale set. Default: .5 of the subnet's last /24.
 	FirstStaticIP netip.Addr `json:"firstConsecutiveStaticIP,omitzero"`
+	// InternalLoadBalancerIP is where workers reach several masters, or a scale set of them. Default: ten above the first master; for a scale set, .10 of the subnet's last /24.
+	InternalLoadBalancerIP netip.Addr `json:"internalLoadBalancerIP,omitzero"`
 	// AgentSubnet is the workers' range beside scale-set masters, in a VNET that the template makes. Default: 10.248.0.0/13.
 	AgentSubnet netip.Prefix `json:"agentSubnet,omitzero"`
 }

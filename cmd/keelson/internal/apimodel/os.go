@@ -50,6 +50,12 @@ type NodesDNS struct {
 	Server netip.Addr `json:"dnsServer,omitzero"`
 }
 
+// The default Windows image.
+const (
+	WindowsPublisher = "MicrosoftWindowsServer"
+	WindowsSKU       = "2022-datacenter-core"
+)
+
 // WindowsProfile holds for every Windows machine.
 type WindowsProfile struct {
 	// AdminUsername is the login. Required.

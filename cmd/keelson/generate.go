@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"keelson/agent/input"
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/cluster"
+	"keelson/cmd/keelson/internal/document"
+	"keelson/cmd/keelson/internal/outdir"
+)
+
+type generateFlags struct {
+	modelFlags
+	folder                  string
+	agentURL, agentDir      string
+	caCertificate, caKey    string
+	clientID, clientSecret  string
+	compact, parametersOnly bool
+}
+
+func newGenerate() *cobra.Command {
+	var flags generateFlags
+	cmd := &cobra.Command{
+		Use:   "generate -m MODEL [-o DIR]",
+		Short: "Write the ARM template, the node configs, a kubeconfig and the saved model",
+		Long: `Write the ARM template, a config for each role, a kubeconfig and the saved model.
+
+The saved model holds every default and key, and gives the same output again.
+Generating into a folder that has one keeps its authorities and tokens.`,
+		Example: "  keelson generate -m apimodel.json --set masterProfile.dnsPrefix=demo,agentPoolProfiles[0].count=3",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
+	}
+	flags.register(cmd)
+	f := cmd.Flags()
+	f.StringVarP(&flags.folder, "output-directory", "o", "", "the `DIR` to write (default _output/<dnsPrefix>)")
+	f.StringVar(&flags.agentURL, "agent-url", "", "the `BASE` URL from which machines fetch the agent")
+	f.StringVar(&flags.agentDir, "agent-dir", "", "the `DIR` with the agents that are served there (default: those shipped with keelson)")
+	f.StringVar(&flags.caCertificate, "ca-certificate-path", "", "PEM `FILE` with the certificate of your own cluster authority")
+	f.StringVar(&flags.caKey, "ca-private-key-path", "", "PEM `FILE` with its key")
+	f.StringVar(&flags.clientID, "client-id", "", "the service principal's `ID`")
+	f.StringVar(&flags.clientSecret, "client-secret", "", "the service principal's `SECRET`")
+	f.BoolVar(&flags.compact, "no-pretty-print", false, "write the template without indentation")
+	f.BoolVar(&flags.parametersOnly, "parameters-only", false, "leave out "+cluster.TemplateFile)
+	cmd.MarkFlagsRequiredTogether("ca-certificate-path", "ca-private-key-path")
+	return cmd
+}
+
+func (f *generateFlags) run(cmd *cobra.Command) error {
+	override, err := f.override()
+	if err != nil {
+		return err
+	}
+	draft, err := f.read(cmd, override)
+	if err != nil {
+		return err
+	}
+	var options cluster.Options
+	if len(draft.Problems) > 0 {
+		// Building adds the rest of the problems. The folder's name may be one of them.
+		_, err := build(cmd, f.model, draft, options)
+		return err
+	}
+	path := cmp.Or(f.folder, filepath.Join("_output", draft.Model.Master.DNSPrefix))
+	folder, err := outdir.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if options.Earlier, err = cluster.Earlier(path, draft.Model.Master.DNSPrefix); err != nil {
+		return err
+	}
+	c, err := build(cmd, f.model, draft, options)
+	if err != nil {
+		return err
+	}
+	var stale []string
+	if options.Earlier != nil {
+		stale = cluster.FilesOf(options.Earlier)
+	}
+	if err := folder.Write(c.Files(), stale); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %s.\n", path, describe(c))
+	return nil
+}
+
+// override returns the changes that aks-engine's flags make to a model.
+func (f *generateFlags) override() (func(*apimodel.Model), error) {
+	var certificate, key []byte
+	if f.caCertificate != "" {
+		var errs [2]error
+		certificate, errs[0] = input.ReadFile(f.caCertificate, document.MaxSize)
+		key, errs[1] = input.ReadFile(f.caKey, document.MaxSize)
+		if err := errors.Join(errs[:]...); err != nil {
+			return nil, err
+		}
+		if len(certificate) == 0 || len(key) == 0 {
+			return nil, fmt.Errorf("%s or %s is empty", f.caCertificate, f.caKey)
+		}
+	}
+	return func(m *apimodel.Model) {
+		if certificate != nil {
+			m.Certificates.CACertificate, m.Certificates.CAKey = string(certificate), apimodel.Secret(key)
+		}
+		if f.clientID != "" || f.clientSecret != "" {
+			p := cmp.Or(m.ServicePrincipal, new(apimodel.ServicePrincipal))
+			p.ClientID, p.Secret = cmp.Or(f.clientID, p.ClientID), cmp.Or(apimodel.Secret(f.clientSecret), p.Secret)
+			m.ServicePrincipal = p
+		}
+	}, nil
+}

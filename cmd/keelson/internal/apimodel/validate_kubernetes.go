@@ -1,0 +1,102 @@
+package apimodel
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"keelson/agent/config"
+)
+
+// StandardAddons are the addons that need no manifest of the user's.
+var StandardAddons = []string{
+	"audit-policy", "azure-cloud-provider", "azuredisk-csi-driver", "cloud-node-manager",
+	"coredns", "ip-masq-agent", "kube-proxy", "metrics-server", "nvidia-device-plugin",
+}
+
+var identityForm = newForm(`[A-Za-z0-9][\w-]{2,127}`, "an identity's name: 3 to 128 letters, digits, hyphens and underscores")
+
+func (c *checker) kubernetes() {
+	k, at := c.Kubernetes(), KubernetesPath+"."
+	c.refuse(k.NetworkPolicy == "azure" && !c.AzureCNI(), at+"networkPolicy", "azure needs networkPlugin azure; with kubenet, use calico")
+	c.refuse(k.NetworkMode != "" && !c.AzureCNI(), at+"networkMode", "is Azure CNI's; remove it, or set networkPlugin to azure")
+	if c.resourceID(at+"routeTableID", k.RouteTableID, "Microsoft.Network/routeTables/*") {
+		c.refuse(k.RouteTableID != "" && !c.CustomVNET(), at+"routeTableID", "needs your own VNET (vnetSubnetID), whose subnets it is attached to")
+	}
+	c.within(at+"loadBalancerOutboundIPs", k.OutboundIPs, 1, 16)
+	c.within(at+"outboundRuleIdleTimeoutInMinutes", k.OutboundIdleMinutes, 4, 120)
+	c.within(at+"etcdDiskSizeGB", k.EtcdDiskSizeGB, 4, either(c.StackHub(), largestHubDisk, 32767))
+	c.within(at+"etcdStorageLimitGB", k.EtcdStorageLimitGB, 2, 8)
+	c.maxPods(at+"kubeletConfig", k.KubeletFlags)
+	c.refuse(k.RuntimeConfig.DataDir != "" && !path.IsAbs(k.RuntimeConfig.DataDir), at+"containerRuntimeConfig.dataDir", "must be an absolute path")
+	c.allows(at+"kubeReservedCgroup", k.KubeReservedCgroup, nameForm)
+	c.warn(!On(k.EnableRBAC), at+"enableRbac", "is false, so every service account gets full rights: any pod is an admin of the cluster")
+
+	c.refuse(k.KMS && k.EncryptAtRest, at+"enableDataEncryptionAtRest", "keeps its key on the masters, which defeats enableEncryptionWithExternalKms; choose one")
+	if key := c.base64(at+"etcdEncryptionKey", k.EncryptionKey); len(key) > 0 {
+		c.refuse(len(key) != 16 && len(key) != 24 && len(key) != 32, at+"etcdEncryptionKey", "must hold 16, 24 or 32 bytes, found %d", len(key))
+	}
+	if jumpbox := k.PrivateCluster.Jumpbox; jumpbox != nil {
+		c.refuse(!k.PrivateCluster.Enabled, at+"privateCluster.jumpboxProfile", "needs privateCluster.enabled")
+		c.jumpbox(at+"privateCluster.jumpboxProfile.", jumpbox)
+	}
+	if proxy := k.HTTPProxy; proxy != nil {
+		c.url(at+"httpProxyConfig.httpProxy", proxy.HTTP.Reveal())
+		c.url(at+"httpProxyConfig.httpsProxy", proxy.HTTPS.Reveal())
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.Artifacts)) {
+		c.refuse(!slices.Contains(config.ArtifactNames, name), at+"artifacts."+name, "must be one of %v", config.ArtifactNames)
+		c.needs(at+"artifacts."+name+".sha256", k.Artifacts[name].SHA256, sha256Form)
+	}
+	c.addons(k.Addons)
+}
+
+func (c *checker) jumpbox(at string, j *Jumpbox) {
+	c.needs(at+"name", j.Name, nameForm)
+	c.needs(at+"vmSize", j.VMSize, vmSizeForm)
+	c.within(at+"osDiskSizeGB", j.OSDiskSizeGB, 30, 2048)
+	c.username(at+"username", j.Username, linuxUserForm)
+	if keys := c.Linux.SSH.PublicKeys; len(keys) > 0 && j.PublicKey != keys[0].KeyData {
+		c.publicKey(at+"publicKey", j.PublicKey)
+	}
+}
+
+func (c *checker) addons(addons []Addon) {
+	names, pools := map[string]bool{}, map[string]bool{}
+	for i := range c.Pools {
+		pools[c.Pools[i].Name] = true
+	}
+	for i, addon := range addons {
+		at := fmt.Sprintf("%s.addons[%d]", KubernetesPath, i)
+		if c.needs(at+".name", addon.Name, nameForm) {
+			c.refuse(names[addon.Name], at+".name", "%s is listed twice", addon.Name)
+			if addon.Data == "" && !slices.Contains(StandardAddons, addon.Name) {
+				c.problems.Add(at+".name", "%q is not one of Keelson's addons, and has no manifest in data%s", addon.Name, DidYouMean(addon.Name, StandardAddons))
+			}
+			names[addon.Name] = true
+		}
+		c.base64(at+".data", addon.Data)
+		for j, pool := range addon.Pools {
+			c.refuse(!pools[pool.Name], fmt.Sprintf("%s.pools[%d].name", at, j), "there is no pool %.40q", pool.Name)
+		}
+		for j, container := range addon.Containers {
+			c.container(fmt.Sprintf("%s.containers[%d].", at, j), container)
+		}
+	}
+}
+
+func (c *checker) container(at string, container Container) {
+	c.needs(at+"name", container.Name, nameForm)
+	for _, field := range [][2]string{
+		{"cpuRequests", container.CPURequests}, {"memoryRequests", container.MemoryRequests},
+		{"cpuLimits", container.CPULimits}, {"memoryLimits", container.MemoryLimits},
+	} {
+		if field[1] != "" {
+			_, err := resource.ParseQuantity(field[1])
+			c.refuse(err != nil, at+field[0], "must be a quantity such as 100m or 1Gi, found %.40q", field[1])
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"keelson/agent/config"
+	"keelson/agent/input"
+	"keelson/certs"
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/steps"
+)
+
+// checkNodes plans every role with the agent's own planner, so that a config
+// that cannot work is refused before any machine exists.
+func (d *Draft) checkNodes(c *Cluster) {
+	var theirs, derived input.Problems
+	var lacking []string
+	for _, r := range d.Model.Roles() {
+		problems, unsupported := steps.Check(c.Plannable(r.Name))
+		lacking = append(lacking, unsupported...)
+		for _, p := range problems {
+			if path := modelPath(d.Model, r, p.Path); path != "" {
+				theirs.Add(path, "%s", p.Message)
+			} else {
+				derived.Add(r.Path, "gives a node config that the agent refuses: %s", p)
+			}
+		}
+	}
+	d.Problems.Merge(theirs)
+	if len(d.Problems) == 0 {
+		// Otherwise these merely follow from a problem that has been named.
+		d.Problems = derived
+	}
+	if len(lacking) > 0 {
+		slices.Sort(lacking)
+		d.Warnings.Add("", "this release's agent cannot yet provision: %s. The template is complete, but machines that need these will refuse their config",
+			strings.Join(slices.Compact(lacking), ", "))
+	}
+}
+
+// modelPath returns the model's field behind a field of a role's node config,
+// or "" if the generator worked the value out itself.
+func modelPath(m *apimodel.Model, r apimodel.Role, nodePath string) string {
+	const k = apimodel.KubernetesPath + "."
+	if flag, ok := strings.CutPrefix(nodePath, "kubelet.flags."); ok {
+		if _, own := r.Kubernetes.KubeletFlags[flag]; own {
+			return r.Path + ".kubernetesConfig.kubeletConfig." + flag
+		}
+		return k + "kubeletConfig." + flag
+	}
+	if rest, ok := strings.CutPrefix(nodePath, "files"); ok {
+		return r.Path + ".customFiles" + strings.NewReplacer(".path", ".dest", ".content", "").Replace(rest)
+	}
+	if image, ok := strings.CutPrefix(nodePath, "images."); ok && r.Windows() {
+		return apimodel.WindowsPath + ".windowsPauseImageURL"
+	} else if ok {
+		return k + imageFields(m.Kubernetes())[image][0]
+	}
+	var index int
+	if _, err := fmt.Sscanf(nodePath, "controlPlane.names[%d]", &index); err == nil && index >= len(m.Master.SubjectAltNames) {
+		return ""
+	}
+	for _, pair := range [][2]string{
+		{"kubelet.labels.agentpool", ""},
+		{"kubelet.labels", r.Path + ".customNodeLabels"},
+		{"kubelet.taints", r.Path + ".customNodeTaints"},
+		{"sysctls", r.Path + ".sysctldConfig"},
+		{"hostPaths", r.Path + ".hostPaths"},
+		{"mirrors", k + "mirrors"},
+		{"artifacts", k + "artifacts"},
+		{"network.domain", k + "clusterDomain"},
+		{"versions.etcd", k + "etcdVersion"},
+		{"versions.containerd", k + "containerdVersion"},
+		{"bootstrapToken", keyPath("bootstrapTokens." + r.Name)},
+		{"controlPlane.names", apimodel.MasterPath + ".subjectAltNames"},
+		{"controlPlane.serviceAccountKey", keyPath("serviceAccountPrivateKey")},
+		{"controlPlane.apiServerFlags", k + "apiServerConfig"},
+		{"controlPlane.controllerManagerFlags", k + "controllerManagerConfig"},
+		{"controlPlane.schedulerFlags", k + "schedulerConfig"},
+		{"controlPlane.etcd.flags", k + "etcdConfig"},
+	} {
+		if rest, ok := strings.CutPrefix(nodePath, pair[0]); ok && pair[1] == "" {
+			return ""
+		} else if ok {
+			return pair[1] + rest
+		}
+	}
+	return ""
+}
+
+// Plannable returns a role's config as the planner can take it: what only Key
+// Vault holds is replaced by a stand-in, which is never written anywhere.
+func (c *Cluster) Plannable(role string) *config.Node {
+	if c.standIn == nil {
+		return c.Nodes[role]
+	}
+	n := *c.Nodes[role]
+	stand := func(a authority, certificate *string, key *config.Secret) {
+		if a.inVault() {
+			*certificate, *key = string(c.standIn[a.issuer].Certificate), config.Secret(c.standIn[a.issuer].Key)
+		}
+	}
+	all := authorities(&c.Model.Certificates)
+	if n.ControlPlane == nil {
+		stand(all[0], &n.Cluster.CACertificate, new(config.Secret))
+		return &n
+	}
+	cp := *n.ControlPlane
+	n.ControlPlane = &cp
+	stand(all[0], &n.Cluster.CACertificate, &cp.CAKey)
+	stand(all[1], &cp.EtcdCA.Certificate, &cp.EtcdCA.Key)
+	stand(all[2], &cp.FrontProxyCA.Certificate, &cp.FrontProxyCA.Key)
+	if apimodel.InVault(cp.ServiceAccountKey) != nil {
+		cp.ServiceAccountKey = config.Secret(c.standIn[certs.ClusterCA].Key)
+	}
+	return &n
+}
+
+// standIns returns an authority for each issuer if any key lives in Key Vault, else nil.
+func standIns(c *apimodel.Certificates) (map[certs.Issuer]certs.Pair, error) {
+	if !slices.ContainsFunc(authorities(c), authority.inVault) && apimodel.InVault(c.ServiceAccountKey) == nil {
+		return nil, nil
+	}
+	pairs := map[certs.Issuer]certs.Pair{}
+	for _, a := range authorities(c) {
+		pair, err := certs.NewAuthority(a.issuer)
+		if err != nil {
+			return nil, err
+		}
+		pairs[a.issuer] = pair
+	}
+	return pairs, nil
+}

@@ -1,0 +1,108 @@
+// Package cluster turns a model into everything that describes one cluster:
+// its versions, addresses and keys, a config for each role, and the template.
+package cluster
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"keelson/agent/config"
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/document"
+	"keelson/cmd/keelson/internal/legacy"
+	"keelson/manifests/versions"
+)
+
+// A Source says where a model comes from.
+type Source struct {
+	File string
+	// Sets are --set flags.
+	Sets     []string
+	Versions versions.Table
+	// Override, if not nil, changes the model before it gets its defaults.
+	Override func(*apimodel.Model)
+}
+
+// A Draft is a model that has been read and has its defaults. Its report holds
+// the problems found so far, to which Build adds the rest.
+type Draft struct {
+	Model *apimodel.Model
+	Report
+
+	root  document.Node
+	table versions.Table
+}
+
+// Read opens a model. Its error is for a file that is not JSON at all; any other
+// problem is in the draft.
+func Read(source Source) (*Draft, error) {
+	root, problems := document.Read(source.File)
+	if problems != nil {
+		return nil, problems
+	}
+	return FromDocument(root, source), nil
+}
+
+// FromDocument is Read for a file that has been parsed. It changes the document.
+func FromDocument(root document.Node, source Source) *Draft {
+	d := &Draft{root: root, table: source.Versions}
+	d.Problems = apimodel.Set(root, source.Sets)
+	translated := legacy.Translate(root, source.Versions)
+	d.Problems = append(d.Problems, translated.Problems...)
+	d.Notices, d.Warnings = translated.Changes, translated.Warnings
+
+	m, unreadable := apimodel.Bind(root)
+	d.Model = m
+	d.Problems.Merge(unreadable)
+	if source.Override != nil {
+		source.Override(m)
+	}
+	m.Default()
+	problems, warnings := m.Validate()
+	d.Problems.Merge(problems)
+	d.Warnings = append(d.Warnings, warnings...)
+	d.embedFiles(filepath.Dir(source.File))
+	return d
+}
+
+// embedFiles moves each custom file's content into the model, so that the saved
+// model gives the same cluster on a machine that lacks the file.
+func (d *Draft) embedFiles(folder string) {
+	total := 0
+	for _, role := range d.Model.Roles() {
+		for i := range role.Files {
+			file := &role.Files[i]
+			if file.Source == "" || file.Data != "" {
+				continue
+			}
+			name := file.Source
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(folder, name)
+			}
+			content, err := readAtMost(name, config.MaxSize-total)
+			if err != nil {
+				d.Problems.Add(fmt.Sprintf("%s.customFiles[%d].source", role.Path, i), "%v", err)
+				continue
+			}
+			total += len(content)
+			file.Source, file.Data = "", apimodel.Secret(base64.StdEncoding.EncodeToString(content))
+		}
+	}
+}
+
+// readAtMost returns a file's bytes as they are: it need not be text.
+func readAtMost(name string, limit int) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(content) > limit {
+		return nil, fmt.Errorf("%s takes the custom files past their limit of %d KiB; fetch large files in a hook", name, config.MaxSize>>10)
+	}
+	return content, err
+}

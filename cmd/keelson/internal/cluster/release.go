@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"cmp"
+
+	"keelson/agent/input"
+	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/document"
+	"keelson/manifests/versions"
+)
+
+// resolveVersions settles the exact version of every program.
+func (d *Draft) resolveVersions() {
+	o := &d.Model.Orchestrator
+	release, err := d.table.Resolve(o.Release, o.Version, o.Resolved)
+	if err != nil {
+		path := apimodel.OrchestratorPath + ".orchestratorRelease"
+		if o.Version != "" {
+			path = apimodel.OrchestratorPath + ".orchestratorVersion"
+		}
+		d.Problems.Merge(input.Problems{{Path: path, Message: err.Error()}})
+		release = d.table.Default().Release // so that the other checks can go on
+	}
+	o.Release, o.Version, o.Resolved = versions.Minor(release.Kubernetes), release.Kubernetes, release
+	if !d.table.Booted(effectiveRelease(d.Model)) {
+		d.Warnings.Add(apimodel.OrchestratorPath, "Keelson's tests have not booted Kubernetes %s with etcd %s and containerd %s; \"keelson get-versions\" shows what they have",
+			release.Kubernetes, effectiveRelease(d.Model).Etcd, effectiveRelease(d.Model).Containerd)
+	}
+}
+
+// effectiveRelease is the resolved release with the model's own choices over it.
+func effectiveRelease(m *apimodel.Model) versions.Release {
+	release := m.Orchestrator.Resolved
+	release.Etcd = cmp.Or(m.Kubernetes().EtcdVersion, release.Etcd)
+	release.Containerd = cmp.Or(m.Kubernetes().ContainerdVersion, release.Containerd)
+	return release
+}
+
+// ReadVersions returns the built-in table with the releases of a user's version
+// file, if one is named. Its error is an input.Problems.
+func ReadVersions(name string) (versions.Table, error) {
+	if name == "" {
+		return versions.Builtin(), nil
+	}
+	root, problems := document.Read(name)
+	if problems != nil {
+		return nil, problems
+	}
+	var file versions.File
+	problems = root.Bind(&file)
+	table, more := versions.Builtin().Extend(file)
+	problems.Merge(more)
+	report := Report{Problems: problems}
+	report.finish(root)
+	return table, report.Problems.Err()
+}

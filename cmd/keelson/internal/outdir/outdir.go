@@ -1,0 +1,205 @@
+// Package outdir writes a folder of private files whole or not at all.
+package outdir
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/gofrs/flock"
+)
+
+// A File is one file to write. Its name is relative, with forward slashes.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// A Folder is an output folder that no other run is writing.
+type Folder struct {
+	path string
+	lock *flock.Flock // nil while the folder does not exist
+}
+
+// stagePrefix starts the name of the folder in which files wait.
+const stagePrefix = ".keelson-stage-"
+
+// Open waits until no other run is using a folder. It makes nothing, so that a
+// run that fails leaves nothing behind.
+func Open(path string) (*Folder, error) {
+	f := &Folder{path: filepath.Clean(path)}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return f, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a file, not a folder", path)
+	}
+	f.lock = flock.New(path, flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" { // which cannot lock a folder
+		f.lock = flock.New(filepath.Join(path, ".lock"))
+	}
+	if err := f.lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return f, nil
+}
+
+// Close lets other runs use the folder.
+func (f *Folder) Close() {
+	if f.lock != nil {
+		_ = f.lock.Close() // the lock ends with the process at the latest
+	}
+}
+
+// Write puts files in the folder, and removes those of the stale names that are
+// not among them. Other files are left alone.
+//
+// A new folder appears in one step. In an existing one, every file is written
+// aside before any is moved into place, and the first is synced and moved
+// first: if the others can be made from it, the next run finishes a killed one.
+func (f *Folder) Write(files []File, stale []string) error {
+	if f.lock == nil {
+		return f.create(files)
+	}
+	if err := f.sweep(); err != nil {
+		return err
+	}
+	changed, err := f.changed(files)
+	if err != nil {
+		return err
+	}
+	if len(changed) > 0 {
+		if err := f.replace(changed); err != nil {
+			return err
+		}
+	}
+	wanted := make(map[string]bool, len(files))
+	for _, file := range files {
+		wanted[file.Name] = true
+	}
+	for _, name := range stale {
+		if wanted[name] || !filepath.IsLocal(name) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(f.path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Folder) create(files []File) error {
+	parent := filepath.Dir(f.path)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return err
+	}
+	return staged(parent, files, func(stage string) error {
+		if err := os.Rename(stage, f.path); err != nil {
+			return fmt.Errorf("make %s, which another run may just have made: %w", f.path, err)
+		}
+		return nil
+	})
+}
+
+// sweep removes what a killed run had staged, since that holds keys too.
+func (f *Folder) sweep() error {
+	left, err := fs.Glob(os.DirFS(f.path), stagePrefix+"*")
+	for _, name := range left {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(f.path, name)))
+	}
+	return err
+}
+
+// changed returns the files that have to be written, and finds beforehand what
+// would stop one from being moved into place.
+func (f *Folder) changed(files []File) ([]File, error) {
+	var changed []File
+	for _, file := range files {
+		name := filepath.Join(f.path, file.Name)
+		switch info, err := os.Lstat(name); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, err
+		case info.IsDir():
+			return nil, fmt.Errorf("%s is a folder, where a file has to go", name)
+		case info.Mode() == 0o600 && info.Size() == int64(len(file.Content)):
+			if content, err := os.ReadFile(name); err == nil && bytes.Equal(content, file.Content) {
+				continue
+			}
+		}
+		changed = append(changed, file)
+	}
+	return changed, nil
+}
+
+func (f *Folder) replace(files []File) error {
+	return staged(f.path, files, func(stage string) error {
+		if err := makeFolders(f.path, files); err != nil {
+			return err
+		}
+		for _, file := range files {
+			if err := os.Rename(filepath.Join(stage, file.Name), filepath.Join(f.path, file.Name)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WriteFile replaces one private file in one step.
+func WriteFile(name string, content []byte) error {
+	file := File{filepath.Base(name), content}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return (&Folder{path: filepath.Dir(name)}).replace([]File{file})
+}
+
+// staged writes files into a new folder beneath parent, for move to take them from.
+func staged(parent string, files []File, move func(stage string) error) error {
+	stage, err := os.MkdirTemp(parent, stagePrefix)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(stage)
+	if err := makeFolders(stage, files); err != nil {
+		return err
+	}
+	for i, file := range files {
+		if err := write(filepath.Join(stage, file.Name), file.Content, i == 0); err != nil {
+			return err
+		}
+	}
+	return move(stage)
+}
+
+func makeFolders(root string, files []File) error {
+	var made []string
+	for _, file := range files {
+		if folder := filepath.Dir(filepath.Join(root, file.Name)); !slices.Contains(made, folder) {
+			if err := os.MkdirAll(folder, 0o700); err != nil {
+				return err
+			}
+			made = append(made, folder)
+		}
+	}
+	return nil
+}
+
+func write(name string, content []byte, sync bool) error {
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(content); err == nil && sync {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}

@@ -1,0 +1,71 @@
+// Command keelson turns an aks-engine model into an ARM template and a config
+// for each role of a Kubernetes cluster.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"keelson/agent/version"
+)
+
+// The exit codes, which are the agent's too.
+const (
+	exitBug   = 1
+	exitUsage = 2
+)
+
+func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+
+// A bug is an error that nothing the user gave can explain.
+type bug struct{ error }
+
+// errReported ends a command that has already said what is wrong.
+var errReported = errors.New("reported")
+
+func run(args []string, stdout, stderr io.Writer) (code int) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			code = reportPanic(stderr, fault)
+		}
+	}()
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.Execute()
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		fmt.Fprintln(stderr, "keelson:", err)
+	}
+	if errors.As(err, new(bug)) {
+		return exitBug
+	}
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "keelson",
+		Short:         "Turn an aks-engine model into a Kubernetes cluster on Azure",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().Bool("debug", false, "accepted for aks-engine's scripts; everything is always printed")
+	root.PersistentFlags().Lookup("debug").Hidden = true
+	root.AddCommand(newGenerate(), newValidate(), &cobra.Command{
+		Use: "version", Short: "Print Keelson's version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "keelson", version.String()) },
+	})
+	return root
+}
