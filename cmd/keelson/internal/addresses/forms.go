@@ -32,6 +32,8 @@ func (p *planner) checkForms() {
 func (p *planner) checkIPv4(field string, a netip.Addr) {
 	if a.IsValid() && !a.Is4() {
 		p.problems.Add(field, "%s must be an IPv4 address", a)
+	} else if a.IsValid() {
+		p.checkRange(field, around(a, 32))
 	}
 }
 

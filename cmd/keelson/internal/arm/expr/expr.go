@@ -6,10 +6,7 @@
 // Text, and is never taken for an expression.
 package expr
 
-import (
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // A Value is a template string as it is written in the file.
 type Value string
@@ -64,9 +61,6 @@ func (v Value) Select(path string) Value { return Value("[" + v.code() + "." + p
 
 // At returns the member of an object that has the given key.
 func (v Value) At(key Value) Value { return Value("[" + v.code() + "[" + key.code() + "]]") }
-
-// Int returns a number, for use as an argument.
-func Int(n int) Value { return Value("[" + strconv.Itoa(n) + "]") }
 
 // Parameter returns the value of a template's parameter.
 func Parameter(name string) Value { return Call("parameters", Text(name)) }

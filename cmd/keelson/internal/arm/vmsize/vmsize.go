@@ -62,6 +62,8 @@ func (s Size) EphemeralOSDisk() bool {
 	switch {
 	case s.has("d") || s.in("L", "NC", "ND", "NV", "HB", "HC", "HX"):
 		return s.PremiumDisks() || s.version >= 4
+	case s.in("DC", "EC"):
+		return s.version < 3
 	case s.in("B"):
 		return s.version == 1
 	}
