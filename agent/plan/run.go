@@ -144,7 +144,7 @@ func (r Runner) prepare(p *Plan) *run {
 
 func (r *run) step(ctx context.Context, step Step) (StepResult, error) {
 	began := time.Now()
-	result := StepResult{ID: step.ID, Status: OK, Start: seconds(began.Sub(r.start))}
+	result := StepResult{ID: step.ID, Status: Unchecked, Start: seconds(began.Sub(r.start))}
 	log := r.Host.Log.With(zap.String("step", step.ID))
 	var last string
 	ctx = wait.WithListener(ctx, func(status string) {
@@ -169,8 +169,8 @@ func (r *run) step(ctx context.Context, step Step) (StepResult, error) {
 		if outcome.Status == Changed {
 			result.Changed++
 			result.Status = Changed
-		} else if outcome.Status == Unchecked && result.Status == OK {
-			result.Status = Unchecked
+		} else if outcome.Status == OK && result.Status == Unchecked {
+			result.Status = OK
 		}
 	}
 	result.Seconds = seconds(time.Since(began))

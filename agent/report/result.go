@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"keelson/agent/plan"
@@ -21,7 +22,7 @@ func JSON(out io.Writer, value any) error {
 func Changes(result *plan.Result) string {
 	var text strings.Builder
 	for _, step := range result.Steps {
-		if step.Status != plan.Changed && step.Status != plan.Unchecked {
+		if !slices.ContainsFunc(step.Resources, func(r plan.ResourceResult) bool { return r.Status != plan.OK }) {
 			continue
 		}
 		fmt.Fprintf(&text, "%s\n", step.ID)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/gofrs/flock"
@@ -38,7 +39,7 @@ func begin(ctx context.Context, h *host.Host, watcher plan.Watcher) (release fun
 	if err := errors.Join(os.MkdirAll(filepath.Dir(lockPath), 0o755), os.MkdirAll(filepath.Dir(logPath), 0o755)); err != nil {
 		return nil, failure.FileFailed.Wrap(err)
 	}
-	lock, waited := flock.New(lockPath), false
+	lock, began, waited := flock.New(lockPath), time.Now(), false
 	listening := wait.WithListener(ctx, func(status string) {
 		waited = true
 		watcher.Status("lock", status)
@@ -53,7 +54,7 @@ func begin(ctx context.Context, h *host.Host, watcher plan.Watcher) (release fun
 		return nil, err
 	}
 	if waited {
-		watcher.Finished(plan.StepResult{ID: "lock", Status: plan.OK})
+		watcher.Finished(plan.StepResult{ID: "lock", Status: plan.OK, Seconds: time.Since(began).Seconds()})
 	}
 
 	if info, err := os.Stat(logPath); err == nil && info.Size() > maxLogSize {

@@ -1,0 +1,145 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"keelson/agent/config"
+	"keelson/agent/plan"
+	"keelson/test/fixture"
+	"keelson/test/lab"
+)
+
+// node is a lab host in a test's hands.
+type node struct {
+	*lab.Host
+	t *testing.T
+}
+
+func nodeOf(t *testing.T, l *lab.Lab, nameOrRole string) node {
+	return node{fixture.Must(l.Host(t.Context(), nameOrRole)), t}
+}
+
+// sh returns the output of a script that must succeed.
+func (n node) sh(script string) string {
+	n.t.Helper()
+	out, err := n.Output(n.t.Context(), "sh", "-ec", script)
+	if err != nil {
+		n.t.Fatalf("%s: %s: %v", n.Name, script, err)
+	}
+	return strings.TrimSpace(out)
+}
+
+func (n node) config() *config.Node {
+	return fixture.Must(config.Parse(fixture.Must(n.ReadFile(n.t.Context(), lab.ConfigPath))))
+}
+
+// edit changes the config that the next run is given, and returns a way back.
+func (n node) edit(change func(*config.Node)) (undo func()) {
+	n.t.Helper()
+	write := func(text []byte) {
+		if err := n.WriteFile(n.t.Context(), lab.ConfigPath, text, 0o600); err != nil {
+			n.t.Fatal(err)
+		}
+	}
+	before, c := fixture.Must(n.ReadFile(n.t.Context(), lab.ConfigPath)), n.config()
+	change(c)
+	write(c.Marshal())
+	return func() { write(before) }
+}
+
+// provision runs the agent as the extension does, with an empty environment.
+func (n node) provision(flags ...string) plan.Result {
+	n.t.Helper()
+	command := []string{"env", "-i", "/usr/local/bin/agent", "provision", "--config", lab.ConfigPath, "--output=json", "--timeout=3m"}
+	run := fixture.Must(n.Run(n.t.Context(), append(command, flags...)...))
+	var result plan.Result
+	if err := json.Unmarshal([]byte(run.Stdout), &result); err != nil || result.ExitCode != run.ExitCode {
+		n.t.Fatalf("%s: exit %d, %v:\n%s%s", n.Name, run.ExitCode, err, run.Stdout, run.Stderr)
+	}
+	return result
+}
+
+// mustProvision returns the names of the resources that changed.
+func (n node) mustProvision(flags ...string) (changed []string) {
+	n.t.Helper()
+	result := n.provision(flags...)
+	if result.Failure != nil {
+		n.t.Fatalf("%s: %+v", n.Name, *result.Failure)
+	}
+	for _, step := range result.Steps {
+		for _, r := range step.Resources {
+			if r.Status == plan.Changed {
+				changed = append(changed, r.Name)
+			}
+		}
+	}
+	if result.Changed != len(changed) {
+		n.t.Errorf("%s: changed is %d for %q", n.Name, result.Changed, changed)
+	}
+	return changed
+}
+
+func (n node) wantFailure(exit int, id, evidence string, flags ...string) {
+	n.t.Helper()
+	result := n.provision(flags...)
+	if f := result.Failure; f == nil || result.ExitCode != exit || f.ID != id || !strings.Contains(f.Evidence, evidence) {
+		n.t.Errorf("%s: got exit %d, %+v; want %d, %s with %q", n.Name, result.ExitCode, f, exit, id, evidence)
+	} else {
+		n.t.Logf("%s after %.1fs: %s", id, result.Seconds, f.Evidence)
+	}
+}
+
+// processes identifies each running component, so that a restart shows. Pods that
+// the cluster may move are left out.
+func (n node) processes() map[string]string {
+	running := map[string]string{"keelson-network": n.sh("systemctl show --value --property=InvocationID keelson-network")}
+	for _, name := range []string{"containerd", "kubelet", "etcd", "kube-apiserver", "kube-controller", "kube-scheduler", "kube-proxy"} {
+		running[name] = n.sh("pgrep -x " + name + " || true")
+	}
+	return running
+}
+
+// wantRestarts provisions, and checks which components were restarted by it.
+func (n node) wantRestarts(want ...string) (changed []string) {
+	n.t.Helper()
+	before := n.processes()
+	changed = n.mustProvision()
+	after := n.processes()
+	got := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return before[name] == after[name] })
+	if !slices.Equal(got, want) {
+		n.t.Errorf("%s: restarted %q, want %q; changed %q", n.Name, got, want, changed)
+	}
+	return changed
+}
+
+func eventually(t *testing.T, try func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		if err := try(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func setFlag(flags *config.Flags, name, value string) {
+	if *flags == nil {
+		*flags = config.Flags{}
+	}
+	(*flags)[name] = value
+}
