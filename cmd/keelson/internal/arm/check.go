@@ -63,7 +63,6 @@ func (c *checker) refuse(condition bool, path, format string, args ...any) {
 
 func (c *checker) checkNetwork() {
 	const outbound = kubernetesField + "outboundType"
-	c.refuse(c.kc.LoadBalancerSKU == apimodel.Basic, kubernetesField+"loadBalancerSku", "must be Standard: a Basic load balancer cannot probe whether an API server is ready")
 	c.refuse(c.kc.OutboundType == apimodel.OutboundUserRoutes && !c.m.CustomVNET(), outbound,
 		"userDefinedRouting needs your own VNET, whose routes lead out: set vnetSubnetID on every profile, or use loadBalancer or natGateway")
 	c.refuse(c.kc.OutboundType == apimodel.OutboundNATGateway && c.m.Features.DualStack && !c.m.CustomVNET(), outbound,
