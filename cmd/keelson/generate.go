@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -60,10 +61,13 @@ func (f *generateFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var options cluster.Options
+	options := cluster.Options{Compact: f.compact}
 	if len(draft.Problems) > 0 {
 		// Building adds the rest of the problems. The folder's name may be one of them.
 		_, err := build(cmd, f.model, draft, options)
+		return err
+	}
+	if options.Agents, err = findAgents(draft.Model, f.agentURL, f.agentDir); err != nil {
 		return err
 	}
 	path := cmp.Or(f.folder, filepath.Join("_output", draft.Model.Master.DNSPrefix))
@@ -83,10 +87,14 @@ func (f *generateFlags) run(cmd *cobra.Command) error {
 	if options.Earlier != nil {
 		stale = cluster.FilesOf(options.Earlier)
 	}
-	if err := folder.Write(c.Files(), stale); err != nil {
+	files := c.Files()
+	if f.parametersOnly {
+		files = slices.DeleteFunc(files, func(file outdir.File) bool { return file.Name == cluster.TemplateFile })
+	}
+	if err := folder.Write(files, stale); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %s.\n", path, describe(c))
+	printNextSteps(cmd.OutOrStdout(), path, c, f.agentURL != "")
 	return nil
 }
 

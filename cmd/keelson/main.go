@@ -21,9 +21,6 @@ const (
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
-// A bug is an error that nothing the user gave can explain.
-type bug struct{ error }
-
 // errReported ends a command that has already said what is wrong.
 var errReported = errors.New("reported")
 
@@ -44,9 +41,6 @@ func run(args []string, stdout, stderr io.Writer) (code int) {
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(stderr, "keelson:", err)
 	}
-	if errors.As(err, new(bug)) {
-		return exitBug
-	}
 	return exitUsage
 }
 
@@ -63,7 +57,7 @@ func newRoot() *cobra.Command {
 	})
 	root.PersistentFlags().Bool("debug", false, "accepted for aks-engine's scripts; everything is always printed")
 	root.PersistentFlags().Lookup("debug").Hidden = true
-	root.AddCommand(newGenerate(), newValidate(), &cobra.Command{
+	root.AddCommand(newGenerate(), newValidate(), newMigrate(), newDiff(), newGetVersions(), newSchema(), &cobra.Command{
 		Use: "version", Short: "Print Keelson's version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "keelson", version.String()) },
 	})

@@ -25,11 +25,8 @@ func (f *versionsFlag) register(cmd *cobra.Command) {
 
 func (f *versionsFlag) table(cmd *cobra.Command) (versions.Table, error) {
 	name := cmp.Or(f.file, os.Getenv(versionsVariable))
-	table, err := cluster.ReadVersions(name)
-	if err != nil {
-		return nil, printUnreadable(cmd.ErrOrStderr(), name, err)
-	}
-	return table, nil
+	table, problems := cluster.ReadVersions(name)
+	return table, printReport(cmd.ErrOrStderr(), name, cluster.Report{Problems: problems})
 }
 
 // modelFlags are those of every command that reads one model.
@@ -59,11 +56,7 @@ func (f *modelFlags) read(cmd *cobra.Command, override func(*apimodel.Model)) (*
 	if err != nil {
 		return nil, err
 	}
-	draft, err := cluster.Read(cluster.Source{File: f.model, Sets: f.sets, Versions: table, Override: override})
-	if err != nil {
-		return nil, printUnreadable(cmd.ErrOrStderr(), f.model, err)
-	}
-	return draft, nil
+	return cluster.Read(cluster.Source{File: f.model, Sets: f.sets, Versions: table, Override: override}), nil
 }
 
 // build completes a draft and prints its report.
@@ -71,7 +64,7 @@ func build(cmd *cobra.Command, file string, draft *cluster.Draft, options cluste
 	options.Now = time.Now()
 	c, err := draft.Build(options)
 	if err != nil {
-		return nil, bug{err}
+		return nil, err
 	}
 	return c, printReport(cmd.ErrOrStderr(), file, draft.Report)
 }

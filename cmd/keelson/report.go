@@ -10,8 +10,8 @@ import (
 	"keelson/cmd/keelson/internal/cluster"
 )
 
-// printReport writes a report with the problems last, where they are seen. It
-// returns errReported if there are any.
+// printReport writes a report's problems and returns errReported, or if it has
+// none, writes the rest.
 func printReport(w io.Writer, file string, r cluster.Report) error {
 	if len(r.Problems) == 0 {
 		printList(w, "notice: ", r.Notices)
@@ -21,12 +21,6 @@ func printReport(w io.Writer, file string, r cluster.Report) error {
 	fmt.Fprintf(w, "%s has %s:\n", file, count(len(r.Problems), "problem"))
 	printList(w, "  ", r.Problems)
 	return errReported
-}
-
-// printUnreadable reports a file that could not be read, from an input.Problems.
-func printUnreadable(w io.Writer, file string, err error) error {
-	problems, _ := err.(input.Problems)
-	return printReport(w, file, cluster.Report{Problems: problems})
 }
 
 func printList(w io.Writer, prefix string, list input.Problems) {

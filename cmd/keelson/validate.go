@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 
 func newValidate() *cobra.Command {
 	var flags modelFlags
+	var asJSON jsonFlag
 	cmd := &cobra.Command{
 		Use:   "validate -m MODEL",
 		Short: "Make every check that generate makes, and write nothing",
@@ -17,6 +19,9 @@ func newValidate() *cobra.Command {
 			draft, err := flags.read(cmd, nil)
 			if err != nil {
 				return err
+			}
+			if asJSON {
+				return printVerdict(cmd, draft)
 			}
 			c, err := build(cmd, flags.model, draft, cluster.Options{})
 			if err == nil {
@@ -26,7 +31,23 @@ func newValidate() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	asJSON.register(cmd, "")
 	return cmd
+}
+
+func printVerdict(cmd *cobra.Command, draft *cluster.Draft) error {
+	c, err := draft.Build(cluster.Options{Now: time.Now()})
+	if err != nil {
+		return err
+	}
+	err = printJSON(cmd.OutOrStdout(), struct {
+		Valid bool `json:"valid"`
+		cluster.Report
+	}{c != nil, draft.Report})
+	if err == nil && c == nil {
+		return errReported
+	}
+	return err
 }
 
 func describe(c *cluster.Cluster) string {

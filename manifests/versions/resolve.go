@@ -41,3 +41,11 @@ func (t Table) Resolve(minor, exact string, saved Release) (Release, error) {
 	}
 	return Release{}, fmt.Errorf("%.20q is not a version that this Keelson knows (%s); add a newer one in a file for --versions-file", wanted, strings.Join(known, ", "))
 }
+
+// CanFollow reports whether Kubernetes' rules on version skew let a cluster go
+// from one version straight to another: a newer patch, or the next minor.
+func CanFollow(from, to string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(from, "%d.%d", &major, &minor) // what is not a version is followed by none
+	return Compare(to, from) > 0 && Compare(Minor(to), fmt.Sprintf("%d.%d", major, minor+1)) <= 0
+}

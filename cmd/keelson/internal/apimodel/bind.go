@@ -16,7 +16,7 @@ func Bind(root document.Node) (*Model, input.Problems) {
 	var problems input.Problems
 	// Model embeds Properties, so the binder would take its keys here too.
 	for member := range root.Children() {
-		if typeBeneath(reflect.TypeFor[Properties](), member.Key) != nil {
+		if HasKey[Properties](member.Key) {
 			problems = append(problems, input.Problem{Path: member.Path, Line: member.Line(), Message: `belongs inside "properties"`})
 		}
 	}
@@ -25,6 +25,11 @@ func Bind(root document.Node) (*Model, input.Problems) {
 	tidy(reflect.ValueOf(m).Elem(), "", &problems)
 	m.Location = strings.ToLower(strings.ReplaceAll(m.Location, " ", ""))
 	return m, problems
+}
+
+// HasKey reports whether a part of the model has a key, in any case.
+func HasKey[Part any](key string) bool {
+	return key != "" && typeBeneath(reflect.TypeFor[Part](), key) != nil
 }
 
 func isTopLevel(key string) bool {

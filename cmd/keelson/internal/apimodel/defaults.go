@@ -3,6 +3,7 @@ package apimodel
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"keelson/agent/config"
@@ -23,7 +24,7 @@ func (m *Model) Default() {
 	}
 	fill(&m.Linux.UnattendedUpgrades, true)
 	if m.Windows != nil && m.HasWindows() {
-		m.Windows.setDefaults()
+		m.defaultWindows(m.Windows)
 	}
 	for _, principal := range []**ServicePrincipal{&m.ServicePrincipal, &m.WorkerServicePrincipal} {
 		if *principal != nil && **principal == (ServicePrincipal{}) {
@@ -138,13 +139,13 @@ func (p *Pool) setDefaults() {
 	}
 }
 
-func (w *WindowsProfile) setDefaults() {
+func (m *Model) defaultWindows(w *WindowsProfile) {
 	fill(&w.SSHEnabled, true)
 	fill(&w.CSIProxy, true)
 	if w.Image == nil {
 		w.Publisher = cmp.Or(w.Publisher, WindowsPublisher)
-		w.Offer = cmp.Or(w.Offer, "WindowsServer")
-		w.SKU = cmp.Or(w.SKU, WindowsSKU)
+		w.SKU = cmp.Or(w.SKU, m.defaultWindowsSKU())
+		w.Offer = cmp.Or(w.Offer, either(strings.HasPrefix(w.SKU, "2022-") && !m.StackHub(), "windowsserver2022", "WindowsServer"))
 		w.ImageVersion = cmp.Or(w.ImageVersion, "latest")
 	}
 	for _, vault := range w.Secrets {
@@ -152,6 +153,21 @@ func (w *WindowsProfile) setDefaults() {
 			vault.Certificates[i].Store = cmp.Or(vault.Certificates[i].Store, "My")
 		}
 	}
+}
+
+// defaultWindowsSKU takes the image with the small disk only for a pool whose
+// disk could not hold the usual one. Other pools then keep the usual size.
+func (m *Model) defaultWindowsSKU() string {
+	const sku, usualGB = "2022-datacenter-core", 127
+	if !slices.ContainsFunc(m.Pools, func(p Pool) bool { return p.OSType == Windows && p.OSDiskSizeGB > 0 && p.OSDiskSizeGB < usualGB }) {
+		return sku
+	}
+	for i := range m.Pools {
+		if pool := &m.Pools[i]; pool.OSType == Windows {
+			pool.OSDiskSizeGB = cmp.Or(pool.OSDiskSizeGB, usualGB)
+		}
+	}
+	return sku + "-smalldisk"
 }
 
 func (m *Model) defaultCloud() {

@@ -39,7 +39,7 @@ type Properties struct {
 	Windows *WindowsProfile `json:"windowsProfile,omitempty"`
 	// ServicePrincipal is the cluster's Azure login when useManagedIdentity is false.
 	ServicePrincipal *ServicePrincipal `json:"servicePrincipalProfile,omitempty"`
-	// WorkerServicePrincipal is a less privileged login for workers. Default: they share the masters', with a warning.
+	// WorkerServicePrincipal is a less privileged login for workers. Default: none; without useInstanceMetadata, as on Stack Hub, they share the masters', with a warning.
 	WorkerServicePrincipal *ServicePrincipal `json:"workerServicePrincipalProfile,omitempty"`
 	// AAD lets people sign in to the API with Microsoft Entra.
 	AAD *AADProfile `json:"aadProfile,omitempty"`

@@ -50,11 +50,8 @@ type NodesDNS struct {
 	Server netip.Addr `json:"dnsServer,omitzero"`
 }
 
-// The default Windows image.
-const (
-	WindowsPublisher = "MicrosoftWindowsServer"
-	WindowsSKU       = "2022-datacenter-core"
-)
+// WindowsPublisher publishes the default Windows image.
+const WindowsPublisher = "MicrosoftWindowsServer"
 
 // WindowsProfile holds for every Windows machine.
 type WindowsProfile struct {
@@ -70,9 +67,9 @@ type WindowsProfile struct {
 	HybridBenefit bool `json:"enableAHUB,omitempty"`
 	// Publisher of the marketplace image. Default: MicrosoftWindowsServer.
 	Publisher string `json:"windowsPublisher,omitempty"`
-	// Offer of the marketplace image. Default: WindowsServer.
+	// Offer of the marketplace image. Default: windowsserver2022 for Server 2022 on Azure, else WindowsServer.
 	Offer string `json:"windowsOffer,omitempty"`
-	// SKU of the marketplace image: Server 2022 or 2025. Default: 2022-datacenter-core.
+	// SKU of the marketplace image: Server 2022 or 2025. Default: 2022-datacenter-core, or its -smalldisk form if a pool's disk is under 127 GB.
 	SKU string `json:"windowsSku,omitempty"`
 	// ImageVersion of the marketplace image. Default: latest.
 	ImageVersion string `json:"imageVersion,omitempty"`

@@ -137,10 +137,11 @@ func (c *checker) identities() {
 	}
 	c.refuse(k.UserAssignedID != "", at+"userAssignedID", "needs useManagedIdentity")
 	c.refuse(k.WorkerUserAssignedID != "", at+"workerUserAssignedID", "needs useManagedIdentity")
-	c.refuse(c.ServicePrincipal == nil, masters, "is required without useManagedIdentity: give clientId and secret")
+	c.refuse(c.ServicePrincipal == nil, masters, "is required without useManagedIdentity: give clientId and secret%s",
+		either(c.CustomCloud == nil, `, or use managed identities, as "keelson migrate" does for a model without this profile`, ""))
 	c.principal(masters, c.ServicePrincipal)
 	c.principal(workers, c.WorkerServicePrincipal)
-	c.warn(len(c.Pools) > 0 && c.WorkerServicePrincipal == nil, masters, "is shared with every worker, so a worker that is broken into has the masters' rights in Azure; give workers their own in workerServicePrincipalProfile")
+	c.warn(len(c.Pools) > 0 && c.WorkerServicePrincipal == nil && !On(k.UseInstanceMetadata), masters, "is shared with every worker, so a worker that is broken into has the masters' rights in Azure; give workers their own in workerServicePrincipalProfile")
 }
 
 func (c *checker) principal(at string, p *ServicePrincipal) {

@@ -16,7 +16,9 @@ func (d *Draft) planAddresses() addresses.Plan {
 	d.Warnings = append(d.Warnings, plan.Warnings...)
 
 	k.ClusterSubnet, k.ServiceCIDR, k.DNSServiceIP = plan.Pods, plan.Services, plan.DNSService
-	m.Master.VNETCIDR, m.Master.SubnetCIDR, m.Master.AgentSubnet = plan.VNET, plan.MasterSubnet, plan.WorkerSubnet
+	if !m.CustomVNET() {
+		m.Master.VNETCIDR, m.Master.SubnetCIDR, m.Master.AgentSubnet = plan.VNET, plan.MasterSubnet, plan.WorkerSubnet
+	}
 	m.Master.InternalLoadBalancerIP = cmp.Or(plan.InternalLoadBalancer, m.Master.InternalLoadBalancerIP)
 	if len(plan.Masters) > 0 {
 		m.Master.FirstStaticIP = plan.Masters[0]
@@ -32,11 +34,11 @@ func addressRequest(m *apimodel.Model) addresses.Request {
 	}
 	var groups []addresses.Group
 	for _, r := range m.Roles() {
-		pods := m.MaxPods(r.Machines)
-		if m.AzureCNI() {
-			pods = m.NICAddresses(r.Machines) - 1
-		}
-		groups = append(groups, addresses.Group{Path: r.Path, Count: min(max(r.Count, 1), 1000), MaxPods: max(pods, 0), SubnetID: r.VNETSubnetID, Subnet: r.SubnetCIDR})
+		// Numbers that the model's own checks refuse are kept in range, so that each is reported once.
+		groups = append(groups, addresses.Group{
+			Path: r.Path, Count: min(max(r.Count, 1), 1000), MaxPods: min(max(m.MaxPods(r.Machines), 0), 1<<15), Addresses: min(max(r.IPAddressCount, 0), 256),
+			SubnetID: r.VNETSubnetID, Subnet: r.SubnetCIDR,
+		})
 	}
 	return addresses.Request{
 		AzureCNI: m.AzureCNI(), DualStack: m.Features.DualStack, ScaleSetMasters: m.Master.ScaleSet(),

@@ -30,7 +30,11 @@ func KubeconfigFile(location string) string { return "kubeconfig/kubeconfig." + 
 // Files returns the content of the output folder. The saved model comes first,
 // as the one file from which all the others can be made again.
 func (c *Cluster) Files() []outdir.File {
-	files := []outdir.File{{Name: ModelFile, Content: document.Encode(c.Model)}}
+	files := []outdir.File{
+		{Name: ModelFile, Content: c.saved},
+		{Name: TemplateFile, Content: c.Deployment.Template},
+		{Name: ParametersFile, Content: c.Deployment.Parameters},
+	}
 	for _, r := range c.Model.Roles() {
 		files = append(files, outdir.File{Name: nodeFile(r.Name), Content: c.Nodes[r.Name].Marshal()})
 	}

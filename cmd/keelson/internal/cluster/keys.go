@@ -44,6 +44,12 @@ func keep[T ~string](d *Draft, path string, ours *T, earlier T) {
 	}
 }
 
+// Borrow takes from another model the keys that the draft lacks, so that
+// comparing the two shows no difference that is only chance.
+func (d *Draft) Borrow(other *apimodel.Model) {
+	(&Draft{Model: d.Model}).keepKeys(other)
+}
+
 func (d *Draft) keepKeys(earlier *apimodel.Model) {
 	ours, theirs := &d.Model.Certificates, &earlier.Certificates
 	for i, a := range authorities(ours) {

@@ -10,6 +10,7 @@ import (
 	"keelson/agent/config"
 	"keelson/cmd/keelson/internal/addresses"
 	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/arm"
 	"keelson/cmd/keelson/internal/arm/vmsize"
 	"keelson/manifests"
 )
@@ -50,6 +51,7 @@ func nodeConfig(m *apimodel.Model, plan addresses.Plan, r apimodel.Role) *config
 			n.Kubelet.Taints = append(n.Kubelet.Taints, masterTaint)
 		}
 	}
+	n.Azure = arm.NodeAzure(m, n.Pool)
 	setSources(n, m)
 	n.Default()
 	return n

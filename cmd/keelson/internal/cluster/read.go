@@ -36,14 +36,13 @@ type Draft struct {
 	table versions.Table
 }
 
-// Read opens a model. Its error is for a file that is not JSON at all; any other
-// problem is in the draft.
-func Read(source Source) (*Draft, error) {
+// Read opens a model. If the file is not JSON at all, the draft has that one problem and no model.
+func Read(source Source) *Draft {
 	root, problems := document.Read(source.File)
 	if problems != nil {
-		return nil, problems
+		return &Draft{Report: Report{Problems: problems}}
 	}
-	return FromDocument(root, source), nil
+	return FromDocument(root, source)
 }
 
 // FromDocument is Read for a file that has been parsed. It changes the document.

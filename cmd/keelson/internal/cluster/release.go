@@ -37,8 +37,8 @@ func effectiveRelease(m *apimodel.Model) versions.Release {
 }
 
 // ReadVersions returns the built-in table with the releases of a user's version
-// file, if one is named. Its error is an input.Problems.
-func ReadVersions(name string) (versions.Table, error) {
+// file, if one is named.
+func ReadVersions(name string) (versions.Table, input.Problems) {
 	if name == "" {
 		return versions.Builtin(), nil
 	}
@@ -52,5 +52,5 @@ func ReadVersions(name string) (versions.Table, error) {
 	problems.Merge(more)
 	report := Report{Problems: problems}
 	report.finish(root)
-	return table, report.Problems.Err()
+	return table, report.Problems
 }

@@ -20,12 +20,17 @@ type Report struct {
 // finish drops repeats, which come of one setting reaching many roles, and
 // gives each entry the line of its value.
 func (r *Report) finish(root document.Node) {
-	if len(r.Problems)+len(r.Warnings)+len(r.Notices) == 0 {
-		return
+	lists := []*input.Problems{&r.Problems, &r.Warnings, &r.Notices}
+	lines := map[string]int{} // of each path in the report, and of those on the way to it
+	for _, list := range lists {
+		for _, p := range *list {
+			for path := strings.ToLower(p.Path); path != ""; path = path[:max(0, strings.LastIndexAny(path, ".["))] {
+				lines[path] = 0
+			}
+		}
 	}
-	lines := map[string]int{}
-	index(root, lines)
-	for _, list := range []*input.Problems{&r.Problems, &r.Warnings, &r.Notices} {
+	findLines(root, lines)
+	for _, list := range lists {
 		var kept input.Problems
 		seen := map[input.Problem]bool{}
 		for _, p := range *list {
@@ -40,9 +45,12 @@ func (r *Report) finish(root document.Node) {
 	}
 }
 
-func index(n document.Node, lines map[string]int) {
+func findLines(n document.Node, lines map[string]int) {
 	for child := range n.Children() {
-		lines[strings.ToLower(child.Path)] = child.Line()
-		index(child, lines)
+		path := strings.ToLower(child.Path)
+		if _, wanted := lines[path]; wanted {
+			lines[path] = child.Line()
+			findLines(child, lines)
+		}
 	}
 }

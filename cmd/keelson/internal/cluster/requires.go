@@ -34,10 +34,10 @@ func requires(m *apimodel.Model, r apimodel.Role) []string {
 		"no-unattended-upgrades": linux && !apimodel.On(m.Linux.UnattendedUpgrades),
 		"reserved-cgroup":        linux && k.KubeReservedCgroup != "",
 
-		"windows-dsr":        !linux && m.Features.WinDSR,
-		"windows-ssh":        !linux && m.Windows != nil && apimodel.On(m.Windows.SSHEnabled),
-		"windows-csi-proxy":  !linux && m.Windows != nil && apimodel.On(m.Windows.CSIProxy),
-		"windows-secure-tls": !linux && m.Windows != nil && m.Windows.SecureTLS,
+		"windows-dsr":          !linux && m.Features.WinDSR,
+		"windows-no-ssh":       !linux && m.Windows != nil && !apimodel.On(m.Windows.SSHEnabled),
+		"windows-no-csi-proxy": !linux && m.Windows != nil && !apimodel.On(m.Windows.CSIProxy),
+		"windows-secure-tls":   !linux && m.Windows != nil && m.Windows.SecureTLS,
 	} {
 		if needed {
 			names = append(names, name)

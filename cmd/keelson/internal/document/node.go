@@ -39,16 +39,20 @@ func (n Node) Entry(key string) Node {
 	return n.member(key, func(a, b string) bool { return a == b })
 }
 
+// Has reports whether an object has a key, in any case.
+func (n Node) Has(key string) bool { return n.find(key, strings.EqualFold) != nil }
+
 func (n Node) member(key string, same func(a, b string) bool) Node {
-	child := Node{Path: input.Join(n.Path, key), Key: key, parent: &n}
-	if n.IsObject() {
-		for i := 0; i < len(n.Raw.Content) && child.Raw == nil; i += 2 {
-			if same(n.Raw.Content[i].Value, key) {
-				child.Raw = n.Raw.Content[i+1]
-			}
+	return Node{Raw: n.find(key, same), Path: input.Join(n.Path, key), Key: key, parent: &n}
+}
+
+func (n Node) find(key string, same func(a, b string) bool) *yaml.Node {
+	for i := 0; n.IsObject() && i < len(n.Raw.Content); i += 2 {
+		if same(n.Raw.Content[i].Value, key) {
+			return n.Raw.Content[i+1]
 		}
 	}
-	return child
+	return nil
 }
 
 // Children yields an object's members or a list's items, as they were when it
@@ -99,12 +103,20 @@ func (n Node) Is(words ...string) bool {
 // Blank reports whether the place holds nothing but null, "", false and 0:
 // what aks-engine saved for fields that nobody had set.
 func (n Node) Blank() bool {
-	for child := range n.Children() {
-		if !child.Blank() {
+	if n.Raw == nil {
+		return true
+	}
+	for i, raw := range n.Raw.Content {
+		if (n.IsList() || i%2 == 1) && !(Node{Raw: raw}).Blank() {
 			return false
 		}
 	}
 	return n.Is("", "false", "0")
+}
+
+// Empty reports whether the place holds null, {} or [].
+func (n Node) Empty() bool {
+	return n.Raw != nil && len(n.Raw.Content) == 0 && (n.Raw.Kind != yaml.ScalarNode || n.Raw.Tag == nullTag)
 }
 
 // Line is the value's line in the file, or 0.

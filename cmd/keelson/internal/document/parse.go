@@ -20,6 +20,7 @@ const (
 	MaxSize   = 2 << 20
 	MaxValues = 50_000
 	MaxDepth  = 32
+	maxKey    = 2048
 )
 
 // Read parses a file.
@@ -190,6 +191,9 @@ func (p *parser) key(next rune) (*yaml.Node, error) {
 	key, err := p.quoted()
 	if err != nil {
 		return nil, err
+	}
+	if len(key.Value) > maxKey {
+		return nil, p.errorf("this key is longer than the limit of %d bytes", maxKey)
 	}
 	if next, err = p.peek(); err != nil {
 		return nil, err

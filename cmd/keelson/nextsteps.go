@@ -1,0 +1,46 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"keelson/cmd/keelson/internal/arm"
+	"keelson/cmd/keelson/internal/cluster"
+)
+
+// printNextSteps says how to deploy a folder and how to reach its nodes. Words
+// in capitals stand for what only the user knows.
+func printNextSteps(w io.Writer, folder string, c *cluster.Cluster, hasAgentURL bool) {
+	say := func(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+	file := func(name string) string { return filepath.Join(folder, filepath.FromSlash(name)) }
+	location := cmp.Or(c.Model.Location, "LOCATION")
+
+	say("Wrote %s: %s.", folder, describe(c))
+	say("It holds the cluster's keys: keep it, and keep it private.\n")
+	if !hasAgentURL {
+		say("Before deploying, serve the agent (%s, beside keelson) at a URL that the machines reach, and generate again with --agent-url BASE.", strings.Join(arm.AgentFiles(c.Model), ", "))
+	}
+	say("Deploy:")
+	say("  az group create --name RESOURCE_GROUP --location %s", location)
+	say("  az deployment group create --resource-group RESOURCE_GROUP --template-file %s --parameters %s", quoted(file(cluster.TemplateFile)), quoted("@"+file(cluster.ParametersFile)))
+	if c.HasKubeconfig() {
+		say("Use the cluster:")
+		say("  kubectl --kubeconfig %s get nodes", quoted(file(cluster.KubeconfigFile(location))))
+	} else {
+		say("There is no kubeconfig here, as the cluster's authority is in Key Vault. Use kubectl on a master.")
+	}
+	for _, line := range c.Deployment.Access {
+		say("%s", line)
+	}
+}
+
+// quoted makes a path one word in sh and in PowerShell, which gives a leading @ a meaning.
+func quoted(path string) string {
+	if !strings.ContainsAny(path, "@ \t\"'$&;|<>()*?`#") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
