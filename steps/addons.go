@@ -23,7 +23,7 @@ func (p *planner) addons() {
 
 	// A running kube-proxy also shows that the controllers and the scheduler do their work.
 	health := &kube.Client{Server: manifests.KubeProxyHealthURL}
-	p.step("services", needs(manifests.KubeProxy, "image."+manifests.KubeProxy, manifests.ControllerManager, manifests.Scheduler), resource.PodCheck{
+	p.step("services", needs(manifests.KubeProxy, "image."+manifests.KubeProxy, manifests.ControllerManager, manifests.Scheduler), resource.RunningPod{
 		Name: manifests.KubeProxy, Runtime: p.runtime, Labels: map[string]string{"k8s-app": manifests.KubeProxy}, Kubelet: p.kubeletUnit(),
 		Healthy: func(ctx context.Context) error { return health.Healthy(ctx, "/livez") },
 		Crashes: failure.AddonFailed, Late: failure.AddonFailed,

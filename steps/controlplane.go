@@ -41,7 +41,7 @@ func (p *planner) staticPod(c manifests.ControlPlaneComponent, before []string, 
 	}
 	p.step(c.Component, append(before, "image."+c.Component), append(resources,
 		resource.StaticPod{Path: manifest, Pod: pod, Render: manifests.YAML, Names: names},
-		resource.PodCheck{
+		resource.RunningPod{
 			Name: c.Component, Runtime: p.runtime, Labels: pod.Labels, Manifest: manifest, Kubelet: p.kubeletUnit(),
 			Healthy: func(ctx context.Context) error { return health.Healthy(ctx, c.ReadyPath) },
 			Crashes: failure.ControlPlaneFailed, Late: failure.ControlPlaneNotReady,

@@ -9,74 +9,93 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	runtime "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"keelson/agent/host"
 )
 
-// A Container is the latest try at running a pod's container.
+// A Pod is a sandbox that the kubelet has made, now or earlier.
+type Pod struct {
+	// Live is unset once the sandbox has stopped.
+	Live        bool
+	Annotations map[string]string
+	// Container is the latest try at running its one container. It is zero before the first.
+	Container Container
+
+	id string
+}
+
+// A Container is one try at running a pod's program.
 type Container struct {
 	Running, Exited   bool
 	ExitCode          int32
 	Restarts          uint32
 	Started, Finished time.Time
 
-	logFile, message string
+	id, logFile, message string
 }
 
-// Container finds the container of the live pod that has all these labels and
-// annotations. It returns nil if the kubelet has not made one.
-func (c *Client) Container(ctx context.Context, labels, annotations map[string]string) (*Container, error) {
+// Pods returns the pods that have all these labels.
+func (c *Client) Pods(ctx context.Context, labels map[string]string) ([]Pod, error) {
 	conn, err := c.connect()
 	if err != nil {
 		return nil, err
 	}
 	service := runtime.NewRuntimeServiceClient(conn)
-	pods, err := service.ListPodSandbox(ctx, &runtime.ListPodSandboxRequest{Filter: &runtime.PodSandboxFilter{
-		State: &runtime.PodSandboxStateValue{State: runtime.PodSandboxState_SANDBOX_READY}, LabelSelector: labels,
-	}})
+	sandboxes, err := service.ListPodSandbox(ctx, &runtime.ListPodSandboxRequest{Filter: &runtime.PodSandboxFilter{LabelSelector: labels}})
 	if err != nil {
 		return nil, silent(err)
 	}
-	var tries []*runtime.Container
-	for _, pod := range pods.GetItems() {
-		if !includes(pod.GetAnnotations(), annotations) {
-			continue
-		}
-		list, err := service.ListContainers(ctx, &runtime.ListContainersRequest{Filter: &runtime.ContainerFilter{PodSandboxId: pod.GetId()}})
-		if err != nil {
+	var pods []Pod
+	for _, sandbox := range sandboxes.GetItems() {
+		pod := Pod{Live: sandbox.GetState() == runtime.PodSandboxState_SANDBOX_READY, Annotations: sandbox.GetAnnotations(), id: sandbox.GetId()}
+		if pod.Container, err = latestContainer(ctx, service, pod.id); err != nil {
 			return nil, silent(err)
 		}
-		tries = append(tries, list.GetContainers()...)
+		pods = append(pods, pod)
 	}
-	if len(tries) == 0 {
-		return nil, nil
+	return pods, nil
+}
+
+func latestContainer(ctx context.Context, service runtime.RuntimeServiceClient, pod string) (Container, error) {
+	list, err := service.ListContainers(ctx, &runtime.ListContainersRequest{Filter: &runtime.ContainerFilter{PodSandboxId: pod}})
+	if len(list.GetContainers()) == 0 {
+		return Container{}, err
 	}
-	latest := slices.MaxFunc(tries, func(a, b *runtime.Container) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
+	latest := slices.MaxFunc(list.GetContainers(), func(a, b *runtime.Container) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
 	reply, err := service.ContainerStatus(ctx, &runtime.ContainerStatusRequest{ContainerId: latest.GetId()})
-	if err != nil {
-		return nil, silent(err)
-	}
 	s := reply.GetStatus()
-	return &Container{
+	return Container{
 		Running: s.GetState() == runtime.ContainerState_CONTAINER_RUNNING, Exited: s.GetState() == runtime.ContainerState_CONTAINER_EXITED,
 		ExitCode: s.GetExitCode(), Restarts: s.GetMetadata().GetAttempt(),
 		Started: time.Unix(0, s.GetCreatedAt()), Finished: time.Unix(0, s.GetFinishedAt()),
-		logFile: s.GetLogPath(), message: s.GetMessage(),
-	}, nil
+		id: s.GetId(), logFile: s.GetLogPath(), message: s.GetMessage(),
+	}, err
 }
 
-func includes(all, wanted map[string]string) bool {
-	for key, value := range wanted {
-		if all[key] != value {
-			return false
-		}
+// Stop ends a pod, giving its program some time to finish its work.
+func (c *Client) Stop(ctx context.Context, pod Pod, grace time.Duration) error {
+	conn, err := c.connect()
+	if err != nil {
+		return err
 	}
-	return true
+	service := runtime.NewRuntimeServiceClient(conn)
+	if pod.Container.Running {
+		_, err = service.StopContainer(ctx, &runtime.StopContainerRequest{ContainerId: pod.Container.id, Timeout: int64(grace.Seconds())})
+	}
+	if err == nil {
+		_, err = service.StopPodSandbox(ctx, &runtime.StopPodSandboxRequest{PodSandboxId: pod.id})
+	}
+	if err != nil && status.Code(err) != codes.NotFound {
+		return silent(err)
+	}
+	return nil
 }
 
 // LastError returns the line of the container's log that best says why it stopped.
-func (c *Container) LastError() string {
+func (c Container) LastError() string {
 	const tail = 256 << 10 // some programs follow the reason with pages of usage
 	var text strings.Builder
 	text.WriteString(c.message + "\n")

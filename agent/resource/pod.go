@@ -2,14 +2,10 @@ package resource
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"strings"
+	"errors"
+	"slices"
+	"sync"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"keelson/agent/cri"
 	"keelson/agent/failure"
@@ -17,63 +13,23 @@ import (
 	"keelson/agent/wait"
 )
 
-// revisionKey annotates a static pod with a digest of its spec and of the files that
-// it reads. When one changes so does the manifest, and the kubelet replaces the pod.
-const revisionKey = "keelson.io/revision"
+const (
+	// podGrace is how long a pod may take to stop.
+	podGrace = 30 * time.Second
+	// kubeletPatience is how long the kubelet may take to start a static pod once the old one has stopped.
+	kubeletPatience = 5 * time.Second
+)
 
-// A StaticPod is a manifest that the kubelet runs.
-type StaticPod struct {
-	Path string
-	Pod  *corev1.Pod
-	// Render turns the pod into its file.
-	Render func(any) []byte
-	// Names lists the paths that its flags name.
-	Names []plan.Ref
-}
+// errStuck says that the kubelet is not replacing a static pod. It ignores the old
+// pod's removal until it has heard from the API server, and holds the new pod back
+// until the old one is gone. So it cannot mend an API server that never started.
+var errStuck = errors.New("the kubelet has not replaced the old pod")
 
-// Spec implements plan.Resource.
-func (p StaticPod) Spec() plan.Spec {
-	spec := plan.Spec{Name: "static pod " + p.Path, Makes: []string{p.Path}, Names: p.Names, Program: true, Mounts: []plan.Mount{}}
-	sources := map[string]string{}
-	for _, volume := range p.Pod.Spec.Volumes {
-		if volume.HostPath != nil {
-			sources[volume.Name] = volume.HostPath.Path
-		}
-	}
-	for _, mount := range p.Pod.Spec.Containers[0].VolumeMounts {
-		if sources[mount.Name] == mount.MountPath {
-			spec.Mounts = append(spec.Mounts, plan.Mount{Path: mount.MountPath, Writable: !mount.ReadOnly})
-		}
-	}
-	return spec
-}
+// unsticking keeps two steps from stopping and starting the kubelet at once.
+var unsticking sync.Mutex
 
-// Observe implements plan.Resource.
-func (p StaticPod) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
-	hash := sha256.New()
-	hash.Write(p.Render(p.Pod))
-	for _, name := range env.Inputs {
-		content, err := env.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		fmt.Fprintf(hash, "%s %x\n", name, sha256.Sum256(content))
-	}
-	revision, outdated := fmt.Sprintf("%.8x", hash.Sum(nil)), env.Outdated()
-	if env.DryRun && len(outdated) > 0 {
-		revision = "(known once its files are written)"
-	}
-	pod := p.Pod.DeepCopy()
-	pod.Annotations = map[string]string{revisionKey: revision}
-	change, err := File{Path: p.Path, Content: p.Render(pod), Access: Public}.Observe(ctx, env)
-	if change != nil && len(outdated) > 0 && env.Exists(p.Path) {
-		change.Summary = "restart, as it reads " + strings.Join(outdated, ", ")
-	}
-	return change, err
-}
-
-// A PodCheck waits until a pod on this node works.
-type PodCheck struct {
+// A RunningPod is a pod on this node that works.
+type RunningPod struct {
 	Name    string
 	Runtime *cri.Client
 	Labels  map[string]string
@@ -87,35 +43,63 @@ type PodCheck struct {
 }
 
 // Spec implements plan.Resource.
-func (c PodCheck) Spec() plan.Spec { return Check{Name: c.Name + " works"}.Spec() }
+func (r RunningPod) Spec() plan.Spec {
+	return plan.Spec{Name: "running pod " + r.Name, Effect: plan.OverSocket}
+}
 
 // Observe implements plan.Resource.
-func (c PodCheck) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
-	annotations := map[string]string{}
-	if c.Manifest != "" {
-		text, err := env.ReadFile(c.Manifest)
-		if err != nil {
+func (r RunningPod) Observe(ctx context.Context, env plan.Env) (_ *plan.Change, err error) {
+	var revision string
+	if r.Manifest != "" {
+		if revision, err = revisionIn(env, r.Manifest); err != nil {
 			return nil, err
 		}
-		var pod metav1.PartialObjectMetadata
-		if err := yaml.Unmarshal(text, &pod); err != nil {
-			return nil, err
-		}
-		annotations[revisionKey] = pod.Annotations[revisionKey]
 	}
+	if err := r.await(ctx, env, revision, true); !errors.Is(err, errStuck) {
+		return nil, err
+	}
+	return &plan.Change{Summary: "restart the kubelet, which has not replaced the old " + r.Name, Apply: func(ctx context.Context) error {
+		if err := r.unstick(ctx, env, revision); err != nil {
+			return err
+		}
+		return r.await(ctx, env, revision, false)
+	}}, nil
+}
+
+// find returns the live pod of a revision, if there is one, and the pods of other revisions.
+func (r RunningPod) find(ctx context.Context, revision string) (current *cri.Pod, old []cri.Pod, err error) {
+	pods, err := r.Runtime.Pods(ctx, r.Labels)
+	for _, pod := range pods {
+		if pod.Annotations[revisionKey] != revision {
+			old = append(old, pod)
+		} else if pod.Live {
+			current = &pod
+		}
+	}
+	return current, old, err
+}
+
+func (r RunningPod) await(ctx context.Context, env plan.Env, revision string, mayStick bool) error {
 	began := time.Now()
-	return nil, c.Kubelet.While(ctx, env, began, func(ctx context.Context) error {
-		container, err := c.Runtime.Container(ctx, c.Labels, annotations)
+	replacing, oldRan := false, began
+	return r.Kubelet.While(ctx, env, began, func(ctx context.Context) error {
+		current, old, err := r.find(ctx, revision)
+		replacing = replacing || mayStick && len(old) > 0
+		if slices.ContainsFunc(old, func(p cri.Pod) bool { return p.Container.Running }) && time.Since(began) < podGrace {
+			oldRan = time.Now()
+		}
 		switch {
 		case err != nil:
 			return err
-		case container != nil && container.Exited:
-			return c.stopped(container, began)
-		case container == nil || !container.Running:
-			return wait.Transient(c.Late.New("the kubelet has not started %s", c.Name))
+		case current == nil && replacing && time.Since(oldRan) > kubeletPatience:
+			return errStuck
+		case current != nil && current.Container.Exited:
+			return r.stopped(current.Container, began)
+		case current == nil || !current.Container.Running:
+			return wait.Transient(r.Late.New("the kubelet has not started %s", r.Name))
 		}
-		if err := c.Healthy(ctx); err != nil {
-			return wait.Transient(c.Late.New("%s: %s", c.Name, err.Error()))
+		if err := r.Healthy(ctx); err != nil {
+			return wait.Transient(r.Late.New("%s: %s", r.Name, err.Error()))
 		}
 		return nil
 	})
@@ -124,11 +108,28 @@ func (c PodCheck) Observe(ctx context.Context, env plan.Env) (*plan.Change, erro
 // stopped is final only for a repeated, quick exit seen during this wait. An older
 // one may be of a fault that has since been mended, and a controller that loses its
 // lease while the API server restarts exits by design.
-func (c PodCheck) stopped(container *cri.Container, since time.Time) error {
+func (r RunningPod) stopped(container cri.Container, since time.Time) error {
 	const quick = 30 * time.Second
-	err := c.Crashes.New("%s exited with status %d: %s", c.Name, container.ExitCode, container.LastError())
+	err := r.Crashes.New("%s exited with status %d: %s", r.Name, container.ExitCode, container.LastError())
 	if container.Restarts > 0 && container.Started.After(since) && container.Finished.Sub(container.Started) < quick {
 		return err
 	}
 	return wait.Transient(err)
+}
+
+// unstick stops the old pods while the kubelet is away, since it would start them again.
+func (r RunningPod) unstick(ctx context.Context, env plan.Env, revision string) error {
+	unsticking.Lock()
+	defer unsticking.Unlock()
+	// Another step's failure must not leave the kubelet stopped.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*podGrace)
+	defer cancel()
+	if err := r.Kubelet.Systemd.Stop(ctx, r.Kubelet.Name); err != nil {
+		return err
+	}
+	_, old, err := r.find(ctx, revision)
+	for _, pod := range old {
+		err = errors.Join(err, r.Runtime.Stop(ctx, pod, podGrace))
+	}
+	return errors.Join(err, r.Kubelet.start(ctx, env, false))
 }

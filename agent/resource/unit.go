@@ -85,18 +85,24 @@ func (u Unit) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
 	}
 	return &plan.Change{Summary: summary, Apply: func(ctx context.Context) error {
 		began := time.Now()
-		wait.Say(ctx, "starting "+u.Name)
-		started, err := u.Systemd.Start(ctx, u.Name, restart)
-		if err != nil {
+		if err := u.start(ctx, env, restart); err != nil {
 			return err
-		} else if !started {
-			return u.crash(ctx, env, began)
 		}
 		if err := env.Restarted(); err != nil {
 			return err
 		}
 		return u.await(ctx, env, began)
 	}}, nil
+}
+
+func (u Unit) start(ctx context.Context, env plan.Env, restart bool) error {
+	began := time.Now()
+	wait.Say(ctx, "starting "+u.Name)
+	started, err := u.Systemd.Start(ctx, u.Name, restart)
+	if err == nil && !started {
+		return u.crash(ctx, env, began)
+	}
+	return err
 }
 
 func (u Unit) await(ctx context.Context, env plan.Env, since time.Time) error {

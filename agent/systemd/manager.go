@@ -76,9 +76,22 @@ func (m *Manager) Start(ctx context.Context, unit string, restart bool) (bool, e
 	if restart || state.Crashed {
 		start = m.conn.RestartUnitContext
 	}
+	return finish(ctx, unit, start)
+}
+
+// Stop stops a unit, and waits until it has.
+func (m *Manager) Stop(ctx context.Context, unit string) error {
+	conn, err := m.connect(ctx)
+	if err == nil {
+		_, err = finish(ctx, unit, conn.StopUnitContext)
+	}
+	return err
+}
+
+func finish(ctx context.Context, unit string, job func(context.Context, string, string, chan<- string) (int, error)) (bool, error) {
 	result := make(chan string, 1)
-	if _, err := start(ctx, unit, "replace", result); err != nil {
-		return false, failure.UnitFailed.New("start %s: %w", unit, err)
+	if _, err := job(ctx, unit, "replace", result); err != nil {
+		return false, failure.UnitFailed.New("%s: %w", unit, err)
 	}
 	select {
 	case <-ctx.Done():

@@ -1,0 +1,80 @@
+package resource
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"keelson/agent/plan"
+)
+
+// revisionKey annotates a static pod with a digest of its spec and of the files that
+// it reads. When one changes so does the manifest, and the kubelet replaces the pod.
+const revisionKey = "keelson.io/revision"
+
+// A StaticPod is a manifest that the kubelet runs.
+type StaticPod struct {
+	Path string
+	Pod  *corev1.Pod
+	// Render turns the pod into its file.
+	Render func(any) []byte
+	// Names lists the paths that its flags name.
+	Names []plan.Ref
+}
+
+// Spec implements plan.Resource.
+func (p StaticPod) Spec() plan.Spec {
+	spec := plan.Spec{Name: "static pod " + p.Path, Makes: []string{p.Path}, Names: p.Names, Program: true, Mounts: []plan.Mount{}}
+	sources := map[string]string{}
+	for _, volume := range p.Pod.Spec.Volumes {
+		if volume.HostPath != nil {
+			sources[volume.Name] = volume.HostPath.Path
+		}
+	}
+	for _, mount := range p.Pod.Spec.Containers[0].VolumeMounts {
+		if sources[mount.Name] == mount.MountPath {
+			spec.Mounts = append(spec.Mounts, plan.Mount{Path: mount.MountPath, Writable: !mount.ReadOnly})
+		}
+	}
+	return spec
+}
+
+// Observe implements plan.Resource.
+func (p StaticPod) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
+	hash := sha256.New()
+	hash.Write(p.Render(p.Pod))
+	for _, name := range env.Inputs {
+		content, err := env.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(hash, "%s %x\n", name, sha256.Sum256(content))
+	}
+	revision, outdated := fmt.Sprintf("%.8x", hash.Sum(nil)), env.Outdated()
+	if env.DryRun && len(outdated) > 0 {
+		revision = "(known once its files are written)"
+	}
+	pod := p.Pod.DeepCopy()
+	pod.Annotations = map[string]string{revisionKey: revision}
+	change, err := File{Path: p.Path, Content: p.Render(pod), Access: Public}.Observe(ctx, env)
+	if change != nil && len(outdated) > 0 && env.Exists(p.Path) {
+		change.Summary = "restart, as it reads " + strings.Join(outdated, ", ")
+	}
+	return change, err
+}
+
+// revisionIn returns the revision of the manifest on disk.
+func revisionIn(env plan.Env, manifest string) (string, error) {
+	text, err := env.ReadFile(manifest)
+	if err != nil {
+		return "", err
+	}
+	var pod metav1.PartialObjectMetadata
+	err = yaml.Unmarshal(text, &pod)
+	return pod.Annotations[revisionKey], err
+}
