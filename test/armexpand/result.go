@@ -3,6 +3,7 @@ package armexpand
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -44,6 +45,15 @@ type Resource struct {
 	Properties json.RawMessage `json:"properties"`
 	// Expanded is the result of a nested deployment.
 	Expanded *Result `json:"expanded"`
+	// JSON is the whole resource, for what the fields above leave out.
+	JSON json.RawMessage `json:"-"`
+}
+
+// UnmarshalJSON also keeps the text.
+func (r *Resource) UnmarshalJSON(text []byte) error {
+	type fields Resource
+	r.JSON = slices.Clone(text)
+	return json.Unmarshal(text, (*fields)(r))
 }
 
 // Err returns why the template failed, or nil.

@@ -54,6 +54,8 @@ type builder struct {
 	grants []expr.Value
 	// costs are the bytes that each role's scripts add once the template is expanded.
 	costs map[string]int
+	// expanded estimates the bytes of the whole template by then.
+	expanded int
 
 	problems input.Problems
 }

@@ -76,14 +76,15 @@ func (b *builder) interfaceNeeds(role apimodel.Role) []expr.Value {
 }
 
 // staticHolders returns the resources that claim static addresses. Whatever
-// takes a dynamic one waits for them, or Azure might hand it one of theirs.
+// takes a dynamic one waits for them, or Azure might hand it one of theirs. They
+// go by name: every pool lists them, and ids would take six times the room.
 func (b *builder) staticHolders(withMasters bool) []expr.Value {
 	var holders []expr.Value
 	if b.Addresses.InternalLoadBalancer.IsValid() {
-		holders = append(holders, loadBalancers.id(expr.Text(b.internalBalancer())))
+		holders = append(holders, expr.Text(b.internalBalancer()))
 	}
 	for i := 0; withMasters && i < len(b.Addresses.Masters); i++ {
-		holders = append(holders, interfaces.id(b.interfaceName(b.roles[0], i)))
+		holders = append(holders, b.interfaceName(b.roles[0], i))
 	}
 	return holders
 }

@@ -21,8 +21,12 @@ const (
 // resourcesPerVM are its interface, itself and its extension.
 const resourcesPerVM = 3
 
-// idGrowth is about how much longer an id is than the resourceId() call that makes it.
-const idGrowth = 100
+// About how long an expression's result is: a resource's id, in a group with a
+// short name, or anything else but a script.
+const (
+	idSize    = 175
+	valueSize = 40
+)
 
 const useScaleSets = "Scale sets take the same room whatever their count: set availabilityProfile to VirtualMachineScaleSets"
 
@@ -37,19 +41,40 @@ func (b *builder) checkLimits(template, parameters []byte) {
 		b.problems.Add(apimodel.PoolsPath, "the parameters file would take %d bytes, but ARM allows %d. The largest node configs are those of %s. Fetch large files in a preProvision hook",
 			len(parameters), mostFileBytes, b.largest(func(role apimodel.Role) int { return len(marshal(b.payloads[role.Name])) }))
 	}
-	expanded := len(template) + idGrowth*bytes.Count(template, []byte("resourceId("))
+	b.expanded = evaluatedSize(template)
 	for _, cost := range b.costs {
-		expanded += cost
+		b.expanded += cost
 	}
-	if expanded > mostFileBytes {
+	if b.expanded > mostFileBytes {
 		b.problems.Add(apimodel.PoolsPath, "the template would take about %d bytes once expanded, but ARM allows %d. The largest parts are the addresses and scripts of %s. %s, or lower maxPods",
-			expanded, mostFileBytes, b.largest(b.expandedSize), useScaleSets)
+			b.expanded, mostFileBytes, b.largest(b.expandedSize), useScaleSets)
+	}
+}
+
+// evaluatedSize estimates the length of JSON once its expressions are replaced by their results.
+func evaluatedSize(text []byte) int {
+	size := 0
+	for {
+		before, rest, found := bytes.Cut(text, []byte(`"[`))
+		expression, after, closed := bytes.Cut(rest, []byte(`"`))
+		if !found || !closed {
+			return size + len(text)
+		}
+		switch function, _, isCall := bytes.Cut(expression, []byte("(")); {
+		case !isCall || !bytes.HasSuffix(expression, []byte("]")):
+			size += len(expression)
+		case bytes.HasSuffix(function, []byte("esourceId")):
+			size += idSize
+		default:
+			size += valueSize
+		}
+		size, text = size+len(before), after
 	}
 }
 
 // expandedSize estimates the bytes of a role's scripts and addresses.
 func (b *builder) expandedSize(role apimodel.Role) int {
-	size := len(marshal(b.networkInterface(role))) + idGrowth*b.m.NICAddresses(role.Machines)
+	size := evaluatedSize(marshal(b.networkInterface(role)))
 	if !role.ScaleSet() {
 		size *= role.Count
 	}

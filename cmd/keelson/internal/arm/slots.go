@@ -9,10 +9,11 @@ import (
 	"keelson/cmd/keelson/internal/arm/extension"
 )
 
-// Azure's own limits on the values that only a deployment knows.
+// The longest of the values that only a deployment knows.
 const (
 	guidSize     = 36
-	nameSize     = 90
+	nameSize     = 64
+	groupSize    = 90
 	hostNameSize = 253
 )
 
@@ -33,7 +34,7 @@ func (b *builder) slots(role apimodel.Role) slots {
 	s.add("location", location, nameSize, func(n *config.Node, v string) { n.Azure.Location = v })
 	s.add("tenantID", subscription.Select("tenantId"), guidSize, func(n *config.Node, v string) { n.Azure.TenantID = v })
 	s.add("subscriptionID", subscription.Select("subscriptionId"), guidSize, func(n *config.Node, v string) { n.Azure.SubscriptionID = v })
-	s.add("resourceGroup", resourceGroup.Select("name"), nameSize, func(n *config.Node, v string) { n.Azure.ResourceGroup = v })
+	s.add("resourceGroup", resourceGroup.Select("name"), groupSize, func(n *config.Node, v string) { n.Azure.ResourceGroup = v })
 	if b.m.CustomCloud == nil {
 		b.template.Variables["cloud"] = byCloud(config.PublicCloud, config.ChinaCloud, config.USGovernmentCloud)
 		s.add("cloud", expr.Variable("cloud"), nameSize, func(n *config.Node, v string) { n.Azure.Cloud = v })

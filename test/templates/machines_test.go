@@ -1,0 +1,131 @@
+package templates
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"keelson/agent/config"
+	"keelson/test/armexpand"
+)
+
+const (
+	vmType         = "Microsoft.Compute/virtualMachines"
+	scaleSetType   = "Microsoft.Compute/virtualMachineScaleSets"
+	interfaceType  = "Microsoft.Network/networkInterfaces"
+	balancerType   = "Microsoft.Network/loadBalancers"
+	groupType      = "Microsoft.Network/networkSecurityGroups"
+	vnetType       = "Microsoft.Network/virtualNetworks"
+	assignmentType = "Microsoft.Authorization/roleAssignments"
+)
+
+// A machine is a VM or a scale set, seen the same way.
+type machine struct {
+	armexpand.Resource
+	// role is "master" or the pool, and "" for a jumpbox.
+	role                    string
+	profile, nic, extension tree
+}
+
+func (c *cluster) machines() []machine {
+	var all []machine
+	for _, r := range c.Resources {
+		m := machine{Resource: r, role: r.Tags["poolName"]}
+		switch r.Type {
+		case scaleSetType:
+			m.profile = parse(r.Properties).at("virtualMachineProfile")
+			m.nic = m.profile.at("networkProfile.networkInterfaceConfigurations.0.properties")
+			m.extension = m.profile.at("extensionProfile.extensions.0.properties")
+		case vmType:
+			m.profile = parse(r.Properties)
+			m.nic = c.find(m.profile.at("networkProfile.networkInterfaces.0.id").String()).at("properties")
+			m.extension = c.find(r.ID + "/extensions/keelson").at("properties")
+		default:
+			continue
+		}
+		all = append(all, m)
+	}
+	return all
+}
+
+// first returns a role's first machine.
+func (c *cluster) first(role string) machine {
+	for _, m := range c.machines() {
+		if m.role == role {
+			return m
+		}
+	}
+	panic(c.name + " has no machine of the role " + role)
+}
+
+// find returns a resource, or an item in one of its lists.
+func (c *cluster) find(id string) tree {
+	for _, r := range c.Resources {
+		if r.ID == id {
+			return parse(r.JSON)
+		}
+	}
+	if r, ok := c.owner(id); ok {
+		list, name, _ := strings.Cut(strings.TrimPrefix(id, r.ID+"/"), "/")
+		for _, item := range parse(r.Properties).at(list).list() {
+			if item.at("name").String() == name {
+				return item
+			}
+		}
+	}
+	return tree{}
+}
+
+// owner returns the resource that an id names, or whose list holds it.
+func (c *cluster) owner(id string) (armexpand.Resource, bool) {
+	for _, r := range c.Resources {
+		if id == r.ID || strings.HasPrefix(id, r.ID+"/") {
+			return r, true
+		}
+	}
+	return armexpand.Resource{}, false
+}
+
+func (m machine) windows() bool { return m.profile.at("osProfile.windowsConfiguration").exists() }
+
+func decode(encoded string) string {
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+func (m machine) script() string { return decode(m.extension.at("protectedSettings.script").String()) }
+func (m machine) command() string {
+	return m.extension.at("protectedSettings.commandToExecute").String()
+}
+func (m machine) customData() string {
+	return decode(m.profile.at("osProfile.customData").String())
+}
+
+var replacement = regexp.MustCompile(`\$config\.Replace\('([^']*)','([^']*)'\)`)
+
+// config returns the node config that the machine's extension would write. The
+// tests that run the scripts show that they do.
+func (m machine) config() (*config.Node, error) {
+	text := m.customData()
+	for _, r := range replacement.FindAllStringSubmatch(m.command(), -1) {
+		text = strings.ReplaceAll(text, r[1], r[2])
+	}
+	if !m.windows() {
+		_, rest, _ := strings.Cut(m.script(), "<<'END_OF_CONFIG'\n")
+		encoded, _, _ := strings.Cut(rest, "\n")
+		text = decode(encoded)
+	}
+	// The engine's stand-in for a Key Vault secret is no base64, as a real one is.
+	text = vaultPlaceholder.ReplaceAllString(text, "$1")
+	n, err := config.Parse([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("the node config of %s: %w", m.Name, err)
+	}
+	return n, nil
+}
+
+var vaultPlaceholder = regexp.MustCompile(`!!binary (placeholder\.keyVault\.)`)

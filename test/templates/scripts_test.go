@@ -1,0 +1,224 @@
+//go:build linux
+
+package templates
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/pem"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"keelson/agent/config"
+	"keelson/test/armexpand"
+)
+
+// A publisher serves the agents and hooks on loopback, directly or as a proxy.
+type publisher struct {
+	*httptest.Server
+	sync.Mutex
+	requests []string
+	// fault answers in the publisher's place if it returns true.
+	fault func(w http.ResponseWriter, request int) bool
+}
+
+func (p *publisher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.Lock()
+	defer p.Unlock()
+	p.requests = append(p.requests, r.RequestURI)
+	switch name := filepath.Base(r.URL.Path); {
+	case p.fault != nil && p.fault(w, len(p.requests)):
+	case strings.HasPrefix(name, "agent"):
+		http.ServeFile(w, r, filepath.Join(scratch, name))
+	default:
+		_, _ = io.WriteString(w, systems[name].recorder)
+	}
+}
+
+// A system is how one OS's extension is run here, with a scratch folder for its disk.
+type system struct {
+	role, agent string
+	// recorder is a hook that keeps its argument, and fails if it is told to.
+	recorder string
+	start    func(t *testing.T, m machine, dir string) *exec.Cmd
+}
+
+var systems = map[string]system{
+	"linux": {
+		role: "workers", agent: "bin/agent",
+		recorder: "echo hook >>\"$RECORD/order\"\nprintf %s \"$#:$1\" >>\"$RECORD/arguments\"\nexit \"${HOOK_EXIT:-0}\"\n",
+		start: func(t *testing.T, m machine, dir string) *exec.Cmd {
+			write(t, filepath.Join(dir, "script.sh"), m.script())
+			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", "./script.sh")
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "KEELSON_BIN_DIR=" + filepath.Join(dir, "bin")}
+			return cmd
+		},
+	},
+	"windows": {
+		role: "win", agent: "Keelson/agent.exe",
+		recorder: "Add-Content $env:RECORD/order hook\n[IO.File]::AppendAllText($env:RECORD+'/arguments',''+$args.Count+':'+$args[0])\nexit [int]$env:HOOK_EXIT\n",
+		start: func(t *testing.T, m machine, dir string) *exec.Cmd {
+			write(t, filepath.Join(dir, "AzureData", "CustomData.bin"), m.customData())
+			// Linux has no icacls, and runs only what is marked executable.
+			const standIns = `function icacls{Set-Content $env:RECORD/acl ($args -join ' ')}` +
+				`function Move-Item([switch]$Force,$from,$to){chmod +x $from;Microsoft.PowerShell.Management\Move-Item -Force $from $to}`
+			cmd := armexpand.PowerShell(t.Context(), t.TempDir(), "-NoProfile", "-NonInteractive", "-Command", standIns+strings.Split(m.command(), `"`)[1])
+			cmd.Env = append(cmd.Env, "SystemDrive="+dir, "ProgramFiles="+dir, "TMPDIR="+dir)
+			return cmd
+		},
+	},
+}
+
+func write(t *testing.T, name, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A host is a scratch folder in which an extension runs.
+type host struct {
+	system
+	dir, record string
+}
+
+func (h host) run(t *testing.T, c *cluster, env ...string) run {
+	t.Helper()
+	cmd := h.start(t, c.first(h.role), h.dir)
+	cmd.Dir, cmd.Env = h.dir, append(append(cmd.Env, "RECORD="+h.record), env...)
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	for _, pattern := range []string{"*/node.yaml", "pwned"} {
+		if left, _ := filepath.Glob(filepath.Join(h.dir, pattern)); len(left) > 0 {
+			t.Errorf("the extension left %v", left)
+		}
+	}
+	return run{cmd.ProcessState.ExitCode(), string(output)}
+}
+
+func (h host) recorded(name string) string {
+	text, _ := os.ReadFile(filepath.Join(h.record, name))
+	return string(text)
+}
+
+func (h host) ends(t *testing.T, r run, exit int, order string, says ...string) {
+	t.Helper()
+	if got := strings.ReplaceAll(h.recorded("order"), "\n", ";"); r.exit != exit || got != order {
+		t.Errorf("exit %d after %q, want %d after %q:\n%s", r.exit, got, exit, order, r.output)
+	}
+	holds(t, "the output", r.output, says...)
+}
+
+func TestTheExtensionFetchesVerifiesAndRunsTheAgent(t *testing.T) {
+	p := new(publisher)
+	p.Server = httptest.NewServer(p)
+	defer p.Close()
+	hooks := func(name string) object {
+		digest := sha256.Sum256([]byte(systems[name].recorder))
+		return object{
+			"preProvision":  []object{{"name": "first", "script": systems[name].recorder, "parameters": awkward}},
+			"postProvision": []object{{"name": "last", "url": p.URL + "/" + name + "?sig=hook", "sha256": hex.EncodeToString(digest[:])}},
+		}
+	}
+	plain := model("plain", windowsPool, servicePrincipal, with("properties.workerServicePrincipalProfile", object{"clientId": someGUID, "secret": awkward}))
+	hooked := model("hooked", windowsPool, with(pool+"hooks", hooks("linux"), second+"hooks", hooks("windows")))
+	proxied := model("proxied", windowsPool, with(kc+"httpProxyConfig.httpProxy", p.URL))
+	direct := model("direct", windowsPool, with(kc+"httpProxyConfig", object{"httpProxy": p.URL, "noProxy": []string{"localhost", "127.0.0.1"}}))
+	// pwsh sends nothing to a proxy that is plainly for this machine.
+	far := strings.Replace(p.URL, "127.0.0.1", "far.localhost", 1)
+	plain.agentURL, hooked.agentURL, proxied.agentURL, direct.agentURL = p.URL+"/v1/?sig=a&b=$(c)", p.URL, far, p.URL+"/near"
+	deploy(t, plain, hooked, proxied, direct)
+
+	const provision = "agent provision --config;"
+	for name, s := range systems {
+		check := func(what string, test func(t *testing.T, h host)) {
+			t.Run(name+"/"+what, func(t *testing.T) {
+				p.requests, p.fault = nil, nil
+				test(t, host{s, t.TempDir(), t.TempDir()})
+			})
+		}
+		file := filepath.Base(s.agent)
+
+		check("passes on the config and the exit code", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, plain), 0, provision)
+			want, _ := plain.first(h.role).config()
+			got, err := config.Parse([]byte(h.recorded("node.yaml")))
+			if err != nil || string(got.Marshal()) != string(want.Marshal()) || got.Azure.ServicePrincipal.Secret.Reveal() != awkward {
+				t.Errorf("the agent was given %s (%v)", h.recorded("node.yaml"), err)
+			}
+			if h.recorded("mode") != "-rw-------\n" && !strings.Contains(h.recorded("acl"), "/inheritance:r /grant *S-1-5-18:(OI)(CI)F *S-1-5-32-544:(OI)(CI)F") {
+				t.Errorf("the config was open to others: %s%s", h.recorded("mode"), h.recorded("acl"))
+			}
+			h.ends(t, h.run(t, plain, "AGENT_EXIT=51"), 51, provision+provision)
+			same(t, "downloads in two runs", p.requests, []string{"/v1/" + file + "?sig=a&b=$(c)"})
+		})
+		check("refuses a wrong digest", func(t *testing.T, h host) {
+			write(t, filepath.Join(h.dir, s.agent), "the agent of an earlier run")
+			p.fault = func(w http.ResponseWriter, _ int) bool { _, _ = io.WriteString(w, standInAgent); return true }
+			h.ends(t, h.run(t, plain), 31, "", "digest-mismatch (exit 31): the agent from "+p.URL+"/v1/"+file+" has SHA-256 ")
+			kept, _ := os.ReadFile(filepath.Join(h.dir, s.agent))
+			same(t, "the installed agent", string(kept), "the agent of an earlier run")
+		})
+		check("does not wait for a file that is missing", func(t *testing.T, h host) {
+			p.fault = func(w http.ResponseWriter, _ int) bool { w.WriteHeader(http.StatusNotFound); return true }
+			r := h.run(t, plain)
+			h.ends(t, r, 31, "", "download-failed (exit 31): the agent could not be fetched from "+p.URL, "404")
+			if len(p.requests) != 1 || strings.Contains(r.output, "sig=") {
+				t.Errorf("%d requests, and the output:\n%s\nwant one, and no token shown", len(p.requests), r.output)
+			}
+		})
+		check("tries again while the server is busy", func(t *testing.T, h host) {
+			p.fault = func(w http.ResponseWriter, request int) bool {
+				if request <= 2 {
+					w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable}[request-1])
+				}
+				return request <= 2
+			}
+			h.ends(t, h.run(t, plain), 0, provision)
+		})
+		check("runs hooks around the agent", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, hooked), 0, "hook;"+provision+"hook;")
+			same(t, "the hooks' arguments", h.recorded("arguments"), "1:"+awkward+"0:")
+		})
+		check("names a hook that fails", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, hooked, "HOOK_EXIT=7"), 110, "hook;", `hook-failed (exit 110): the preProvision hook "first" ended with status 7`)
+		})
+		check("runs no hook after a failed agent", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, hooked, "AGENT_EXIT=30"), 30, "hook;"+provision)
+		})
+		check("refuses a hook with a wrong digest", func(t *testing.T, h host) {
+			p.fault = func(_ http.ResponseWriter, request int) bool { return request == 2 }
+			h.ends(t, h.run(t, hooked), 31, "hook;"+provision, `digest-mismatch (exit 31): the postProvision hook "last"`)
+		})
+		check("uses the proxy", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, proxied), 0, provision)
+			same(t, "requests", p.requests, []string{far + "/" + file})
+		})
+		check("goes past the proxy where told to", func(t *testing.T, h host) {
+			h.ends(t, h.run(t, direct), 0, provision)
+			same(t, "requests", p.requests, []string{"/near/" + file})
+		})
+	}
+}
+
+func TestLinuxTrustsTheModelsAuthorityForTheDownload(t *testing.T) {
+	p := new(publisher)
+	p.Server = httptest.NewTLSServer(p)
+	defer p.Close()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.Certificate().Raw})
+	c := model("hub", stackHub, with("properties.customCloudProfile.customCloudRootCertificates", authority))
+	c.agentURL = p.URL
+	deploy(t, c)
+	h := host{systems["linux"], t.TempDir(), t.TempDir()}
+	h.ends(t, h.run(t, c), 0, "agent provision --config;")
+}
