@@ -33,32 +33,39 @@ func Bare(rolesOrNames ...string) Adjustment {
 // Boot boots the hosts of a generated folder, without its template, and does
 // not provision them. Each has the agent, and its node config at ConfigPath.
 func (l *Lab) Boot(ctx context.Context, dir string, adjustments ...Adjustment) error {
-	if err := l.open(ctx, dir); err != nil {
-		return err
-	}
-	plan, err := l.folder.Light(l.served)
+	folder, err := l.open(ctx, dir)
 	if err != nil {
 		return err
 	}
-	return l.build(ctx, plan, l.programs(), adjustments)
+	plan, err := folder.Light(l.served)
+	if err != nil {
+		return err
+	}
+	return l.build(ctx, folder, plan, l.programs(), adjustments)
 }
 
-// open reads the lab's folder and serves all that it asks for.
-func (l *Lab) open(ctx context.Context, dir string) error {
+// open reads a folder and serves all that it asks for.
+func (l *Lab) open(ctx context.Context, dir string) (*layout.Folder, error) {
 	if l.folder != nil {
-		return fmt.Errorf("the lab already holds the cluster of %s", l.folder.Dir)
+		return nil, fmt.Errorf("the lab already holds the cluster of %s", l.folder.Dir)
 	}
 	folder, err := layout.Read(dir)
 	if err != nil {
-		return err
-	}
-	for _, pool := range folder.Windows {
-		l.say("leaving out the pool %s: the lab cannot boot Windows", pool)
+		return nil, err
 	}
 	for _, role := range folder.Roles {
 		if err := l.serve(ctx, role.Config); err != nil {
-			return err
+			return nil, err
 		}
+	}
+	return folder, nil
+}
+
+// adopt makes a folder's cluster the lab's.
+func (l *Lab) adopt(ctx context.Context, folder *layout.Folder) error {
+	l.folder = folder
+	for _, pool := range folder.Windows {
+		l.say("leaving out the pool %s: the lab cannot boot Windows", pool)
 	}
 	kubeconfig, err := os.ReadFile(folder.Kubeconfig)
 	if err != nil {
@@ -67,12 +74,14 @@ func (l *Lab) open(ctx context.Context, dir string) error {
 	if err := os.WriteFile(l.client.File(resident.Kubeconfig), kubeconfig, 0o600); err != nil {
 		return err
 	}
-	l.folder = folder
 	_, err = resident.RoutePods.Call(ctx, l.client, resident.None{})
 	return err
 }
 
-func (l *Lab) build(ctx context.Context, plan *layout.Layout, programs map[string]string, adjustments []Adjustment) error {
+func (l *Lab) build(ctx context.Context, folder *layout.Folder, plan *layout.Layout, programs map[string]string, adjustments []Adjustment) error {
+	if err := l.adopt(ctx, folder); err != nil {
+		return err
+	}
 	for _, adjust := range adjustments {
 		adjust(plan)
 	}

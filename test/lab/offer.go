@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"keelson/test/lab/cache"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/machine"
+	"keelson/test/lab/network"
 	"keelson/test/lab/resident"
 	"keelson/test/lab/supply"
 	"keelson/test/lab/web"
@@ -58,6 +60,17 @@ func (l *Lab) offer(ctx context.Context, version string) (*offer, error) {
 }
 
 func (l *Lab) publish(ctx context.Context, catalog web.Catalog, mirrors ...string) error {
+	// An address that hosts cannot reach is left for the agent to report, or to pass over.
+	unreachable := func(address string) bool {
+		u, err := url.Parse(address)
+		if err != nil || !network.CanServe(u.Hostname()) {
+			l.say("not serving %s: it cannot be on the lab's internet", address)
+			return true
+		}
+		return false
+	}
+	maps.DeleteFunc(catalog, func(address string, _ web.File) bool { return unreachable(address) })
+	mirrors = slices.DeleteFunc(mirrors, unreachable)
 	for url, file := range catalog {
 		l.served[url] = file.SHA256
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-
-	"keelson/test/lab"
 )
 
 const lookAround = `The cluster stays up. To look around:
@@ -24,7 +22,7 @@ To take it down:
 // showCluster is the part of the demo that needs root.
 func showCluster(ctx context.Context, dir string) error {
 	heading("Booting a master and a worker, and running the agent on both")
-	l, err := up(ctx, dir, (*lab.Lab).Boot)
+	l, err := up(ctx, dir, bootLight)
 	if err != nil {
 		return err
 	}

@@ -17,8 +17,12 @@ import (
 func upCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "up DIR", Short: "Deploy a generated folder, and wait until every Linux node is Ready", Args: cobra.ExactArgs(1)}
 	bare := cmd.Flags().StringSlice("bare", nil, "roles or hosts that start without images and downloads")
+	light := cmd.Flags().Bool("light", false, "skip the template: lay the hosts out from the model, and run the agent directly")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		boot := (*lab.Lab).Boot
+		boot := deploy
+		if *light {
+			boot = bootLight
+		}
 		l, err := up(cmd.Context(), args[0], boot, lab.Bare(*bare...))
 		if err != nil {
 			return err
@@ -28,7 +32,21 @@ func upCommand() *cobra.Command {
 	return cmd
 }
 
-type bootFunc func(*lab.Lab, context.Context, string, ...lab.Adjustment) error
+type bootFunc func(context.Context, *lab.Lab, string, ...lab.Adjustment) error
+
+func bootLight(ctx context.Context, l *lab.Lab, dir string, adjustments ...lab.Adjustment) error {
+	return l.Boot(ctx, dir, adjustments...)
+}
+
+// deploy goes by the template wherever ARM's engine can be had.
+func deploy(ctx context.Context, l *lab.Lab, dir string, adjustments ...lab.Adjustment) error {
+	err := l.Deploy(ctx, dir, adjustments...)
+	if !errors.Is(err, lab.ErrNoEngine) {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "lab: %v\nlab: going on as with --light; the template is not tested\n", err)
+	return l.Boot(ctx, dir, adjustments...)
+}
 
 // up starts a lab that outlives this process, and provisions its hosts.
 func up(ctx context.Context, dir string, boot bootFunc, adjustments ...lab.Adjustment) (*lab.Lab, error) {
@@ -48,7 +66,7 @@ func up(ctx context.Context, dir string, boot bootFunc, adjustments ...lab.Adjus
 	if err != nil {
 		return nil, err
 	}
-	if err := boot(l, ctx, dir, adjustments...); err != nil {
+	if err := boot(ctx, l, dir, adjustments...); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	start := time.Now()

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/cache"
 	"keelson/test/lab/command"
@@ -38,25 +39,16 @@ func StartWith(t testing.TB, agent string) *lab.Lab {
 	return l
 }
 
-// NeedRoot skips a test that is not run as root, or is run with -short.
+// NeedRoot skips a test that is not run as root, or is run with -short. In CI
+// the lack of root fails the test.
 func NeedRoot(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("-short leaves out the lab")
 	}
 	if os.Geteuid() != 0 {
-		Skip(t, lab.ErrNotRoot)
+		fixture.Skip(t, lab.ErrNotRoot.Error())
 	}
-}
-
-// Skip skips a test that this machine cannot run. In CI, where nothing may be
-// skipped, it fails the test.
-func Skip(t testing.TB, reason error) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
 }
 
 // builds holds a func() (string, error) for each program, so that a test

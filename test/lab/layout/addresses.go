@@ -3,6 +3,9 @@ package layout
 import (
 	"fmt"
 	"net/netip"
+	"slices"
+
+	"keelson/agent/config"
 )
 
 // firstUsable skips the four addresses that Azure keeps in every subnet.
@@ -10,17 +13,49 @@ func firstUsable(subnet netip.Prefix) netip.Addr {
 	return subnet.Masked().Addr().Next().Next().Next().Next()
 }
 
-// leases are the addresses in use.
-type leases map[netip.Addr]bool
+// Leases hands out addresses.
+type Leases struct {
+	taken map[netip.Addr]bool
+	avoid []netip.Prefix
+}
 
-// next takes the lowest free address of a subnet, as Azure does.
-func (l leases) next(subnet netip.Prefix) (netip.Addr, error) {
+// NewLeases returns leases that keep out of a cluster's own ranges, which a
+// subnet that the lab had to make up may overlap.
+func NewLeases(network config.Network) *Leases {
+	l := &Leases{taken: map[netip.Addr]bool{}, avoid: network.ServiceCIDRs}
+	if network.Plugin == config.Kubenet {
+		l.avoid = slices.Concat(l.avoid, network.PodCIDRs)
+	}
+	return l
+}
+
+// Reserve takes a static address, and reports whether it was free.
+func (l *Leases) Reserve(address netip.Addr) bool {
+	free := !l.taken[address]
+	l.taken[address] = true
+	return free
+}
+
+// Next takes the lowest free address of a subnet, as Azure does.
+func (l *Leases) Next(subnet netip.Prefix) (netip.Addr, error) {
 	// The last address is reserved too.
 	for address := firstUsable(subnet); subnet.Contains(address.Next()); address = address.Next() {
-		if !l[address] {
-			l[address] = true
+		if !slices.ContainsFunc(l.avoid, func(p netip.Prefix) bool { return p.Contains(address) }) && l.Reserve(address) {
 			return address, nil
 		}
 	}
 	return netip.Addr{}, fmt.Errorf("the subnet %s is full", subnet)
+}
+
+// Subnet is the lab's guess at a subnet that no template describes: the /16
+// around the address that workers dial.
+func (f *Folder) Subnet() netip.Prefix {
+	if address, _ := netip.ParseAddr(f.Master().Cluster.APIServer); address.Is4() {
+		return around(address)
+	}
+	return netip.MustParsePrefix("10.240.0.0/16")
+}
+
+func around(address netip.Addr) netip.Prefix {
+	return netip.PrefixFrom(address, 16).Masked()
 }

@@ -17,8 +17,7 @@ func (m Machine) Complete() (Machine, error) {
 	if !m.Address.Is4() {
 		return m, fmt.Errorf("%s needs an IPv4 address", m.Name)
 	}
-	around, _ := m.Address.Prefix(16)
-	m.Subnet = cmp.Or(m.Subnet, around).Masked()
+	m.Subnet = cmp.Or(m.Subnet, around(m.Address)).Masked()
 	public, private := DefaultOutbound.Addr().As4(), m.Address.As4()
 	copy(public[2:], private[2:])
 	m.Outbound = cmp.Or(m.Outbound, netip.AddrFrom4(public))

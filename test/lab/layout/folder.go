@@ -32,10 +32,10 @@ type Folder struct {
 	Location string
 	// Kubeconfig is the path of the admin's kubeconfig for that location.
 	Kubeconfig string
+	// Server is the host that the kubeconfig names.
+	Server string
 
 	dnsPrefix, adminUser string
-	// server is the host that the kubeconfig names.
-	server string
 }
 
 // A Role is the masters or one pool.
@@ -66,7 +66,7 @@ func Read(dir string) (*Folder, error) {
 			LinuxProfile      struct{ AdminUsername string }
 		}
 	}
-	if err := readJSON(filepath.Join(dir, "apimodel.json"), &model); err != nil {
+	if err := ReadJSON(filepath.Join(dir, "apimodel.json"), &model); err != nil {
 		return nil, fmt.Errorf("%s is not a folder that `keelson generate` wrote: %w", dir, err)
 	}
 	master := model.Properties.MasterProfile
@@ -95,6 +95,9 @@ func Read(dir string) (*Folder, error) {
 	return f, f.findKubeconfig()
 }
 
+// Master returns the masters' config.
+func (f *Folder) Master() *config.Node { return f.Roles[0].Config }
+
 func (f *Folder) findKubeconfig() error {
 	dir := filepath.Join(f.Dir, "kubeconfig")
 	files, err := os.ReadDir(dir)
@@ -111,11 +114,12 @@ func (f *Folder) findKubeconfig() error {
 	if err != nil {
 		return err
 	}
-	f.server = strings.ToLower(server.Hostname())
+	f.Server = strings.ToLower(server.Hostname())
 	return nil
 }
 
-func readJSON[T any](name string, into *T) error {
+// ReadJSON reads a file of a generated folder.
+func ReadJSON[T any](name string, into *T) error {
 	text, err := os.ReadFile(name)
 	if err != nil {
 		return err

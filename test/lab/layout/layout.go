@@ -85,7 +85,8 @@ const (
 	UDP         Protocol = 17
 )
 
-// A Balancer is one rule of a load balancer.
+// A Balancer is one rule of a load balancer. With AnyProtocol and ports of zero
+// it passes everything on, as a machine's own public address does.
 type Balancer struct {
 	Protocol Protocol
 	Frontend netip.AddrPort

@@ -18,17 +18,13 @@ const ConfigPath = "/var/lib/lab/node.yaml"
 // the template. It has no security rules, and each machine runs the agent
 // directly. served is as for Repin.
 func (f *Folder) Light(served map[string]string) (*Layout, error) {
-	master := f.Roles[0].Config
+	master := f.Master()
 	static := master.ControlPlane.Addresses
 	// Workers dial an internal load balancer, a lone master or a name.
 	internal, _ := netip.ParseAddr(master.Cluster.APIServer)
-	subnet := netip.MustParsePrefix("10.240.0.0/16")
-	if internal.Is4() {
-		subnet, _ = internal.Prefix(16)
-	}
-	used := leases{internal: true}
-	for _, address := range static {
-		used[address] = true
+	leases := NewLeases(master.Network)
+	for _, address := range append([]netip.Addr{internal}, static...) {
+		leases.Reserve(address)
 	}
 
 	l := &Layout{Network: Network{Names: map[string]netip.Addr{}}}
@@ -39,7 +35,7 @@ func (f *Folder) Light(served map[string]string) (*Layout, error) {
 			var err error
 			if role.Name == Master && i < len(static) {
 				m.Address = static[i]
-			} else if m.Address, err = used.next(subnet); err != nil {
+			} else if m.Address, err = leases.Next(f.Subnet()); err != nil {
 				return nil, err
 			}
 			if role.Name == Master {
@@ -57,7 +53,7 @@ func (f *Folder) Light(served map[string]string) (*Layout, error) {
 		l.Network.Balancers = append(l.Network.Balancers, b)
 	}
 	public := firstUsable(PublicAddresses)
-	for _, host := range []string{f.server, master.Cluster.APIServer} {
+	for _, host := range []string{f.Server, master.Cluster.APIServer} {
 		if _, err := netip.ParseAddr(host); err != nil {
 			l.Network.Names[host] = public
 		}
@@ -98,12 +94,12 @@ func (f *Folder) hostName(r Role, i int) string {
 	hash.Write([]byte(f.dnsPrefix))
 	id := fmt.Sprintf("%08d", rand.New(rand.NewSource(int64(hash.Sum64()))).Uint32())[:8]
 	if r.AvailabilityProfile == "VirtualMachineScaleSets" {
-		return instanceName(fmt.Sprintf("k8s-%s-%s-vmss", r.Name, id), i)
+		return InstanceName(fmt.Sprintf("k8s-%s-%s-vmss", r.Name, id), i)
 	}
 	return fmt.Sprintf("k8s-%s-%s-%d", r.Name, id, i)
 }
 
-// instanceName is the computer name of a scale set's instance.
-func instanceName(prefix string, id int) string {
+// InstanceName is the computer name of a scale set's instance.
+func InstanceName(prefix string, id int) string {
 	return fmt.Sprintf("%s%06s", prefix, strconv.FormatInt(int64(id), 36))
 }

@@ -69,14 +69,19 @@ func oneIn(n int) match {
 
 func verdict(kind expr.VerdictKind) match { return match{&expr.Verdict{Kind: kind}} }
 
-func translateSource(to netip.Addr) match {
+func translateSource(to netip.Addr) match { return translate(expr.NATTypeSourceNAT, to) }
+
+func translate(kind expr.NATType, to netip.Addr) match {
 	return match{
 		&expr.Immediate{Register: 1, Data: to.AsSlice()},
-		&expr.NAT{Type: expr.NATTypeSourceNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
+		&expr.NAT{Type: kind, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
 	}
 }
 
 func translateDestination(to netip.AddrPort) match {
+	if to.Port() == 0 {
+		return translate(expr.NATTypeDestNAT, to.Addr())
+	}
 	return match{
 		&expr.Immediate{Register: 1, Data: to.Addr().AsSlice()},
 		&expr.Immediate{Register: 2, Data: binaryutil.BigEndian.PutUint16(to.Port())},

@@ -19,6 +19,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/vishvananda/netlink"
@@ -105,13 +106,26 @@ func hasCarrier(links []netlink.Link) bool {
 // InternetFD is the descriptor by which this process holds the internet's namespace.
 func (n *Network) InternetFD() int { return int(n.internet) }
 
+// wireServer looks public, but is Azure's own, and nothing in the lab may be led to it.
+var wireServer = netip.MustParseAddr("168.63.129.16")
+
+// CanServe reports whether a site can have this name or address.
+func CanServe(host string) bool {
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return host != "" && !strings.EqualFold(host, "localhost")
+	}
+	return address.Is4() && address.IsGlobalUnicast() && !address.IsPrivate() && address != wireServer
+}
+
 // Listen opens a port on the internet for a site, and gives its name an address.
 func (n *Network) Listen(host, port string) (listener net.Listener, err error) {
+	if !CanServe(host) {
+		return nil, fmt.Errorf("%s cannot be on the lab's internet", host)
+	}
 	address, notLiteral := netip.ParseAddr(host)
 	if notLiteral != nil {
 		address = n.siteAddress(host)
-	} else if !address.Is4() || !address.IsGlobalUnicast() || address.IsPrivate() {
-		return nil, fmt.Errorf("%s is not a public IPv4 address", address)
 	}
 	err = Within(n.internet, func() error {
 		if notLiteral == nil {

@@ -105,7 +105,7 @@ func (p *Process) Stop() error {
 func Down(ctx context.Context, dir string) error {
 	var killed int
 	for {
-		lock, err := tryLock()
+		lock, err := takeLock(unix.LOCK_NB)
 		if lock != nil {
 			return errors.Join(sweep(dir), lock.Close())
 		}
@@ -125,21 +125,14 @@ func Down(ctx context.Context, dir string) error {
 				return err
 			}
 		}
-		if err := pause(ctx); err != nil {
-			return err
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
 
 func sweep(dir string) error {
 	return errors.Join(machine.RemoveCgroups(), os.RemoveAll(dir), os.RemoveAll(socketPath))
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(50 * time.Millisecond):
-		return nil
-	}
 }

@@ -8,13 +8,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// tryLock returns nil if the lock is taken. The lock belongs to the open file,
-// so the starter and the resident share it, and it is free once both are gone.
-func tryLock() (*os.File, error) {
+// takeLock returns nil if the lock is taken and flags has LOCK_NB. The lock
+// belongs to the open file, so the starter and the resident share it, and it is
+// free once both are gone.
+func takeLock(flags int) (*os.File, error) {
 	if err := os.MkdirAll(runDir, 0o700); err != nil {
 		return nil, err
 	}
@@ -22,7 +24,7 @@ func tryLock() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|flags); err == nil {
 		return lock, nil
 	}
 	if errors.Is(err, unix.EWOULDBLOCK) {
@@ -31,16 +33,30 @@ func tryLock() (*os.File, error) {
 	return nil, errors.Join(err, lock.Close())
 }
 
+// awaitLock waits in the kernel. Polling would lose every time to a test binary
+// that starts its next lab as soon as its last has ended.
 func awaitLock(ctx context.Context, progress io.Writer) (*os.File, error) {
+	type outcome struct {
+		lock *os.File
+		err  error
+	}
+	done := make(chan outcome)
+	go func() {
+		lock, err := takeLock(0)
+		select {
+		case done <- outcome{lock, err}:
+		case <-ctx.Done():
+			_ = lock.Close() // nobody wants it any more
+		}
+	}()
 	for told := false; ; {
-		if lock, err := tryLock(); lock != nil || err != nil {
-			return lock, err
-		}
-		if !told {
-			told = tellOfWait(ctx, progress)
-		}
-		if err := pause(ctx); err != nil {
-			return nil, fmt.Errorf("waiting for another lab to end: %w", err)
+		select {
+		case o := <-done:
+			return o.lock, o.err
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting for another lab to end: %w", ctx.Err())
+		case <-time.After(time.Second):
+			told = told || tellOfWait(ctx, progress)
 		}
 	}
 }

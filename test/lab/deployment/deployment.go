@@ -1,0 +1,122 @@
+// Package deployment plays Azure Resource Manager for a generated folder: it has
+// Microsoft's engine evaluate the template, and turns the resources into a layout.
+//
+// It reads the resources by Azure's schema and shares no code with the
+// generator, so that a template that means the wrong thing builds the wrong lab.
+package deployment
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"keelson/test/armexpand"
+	"keelson/test/lab/layout"
+)
+
+// A translation turns one evaluated template into a layout.
+type translation struct {
+	folder *layout.Folder
+	leases *layout.Leases
+	layout layout.Layout
+	errs   []error
+
+	resources []armexpand.Resource
+	publicIPs map[id]netip.Addr
+	subnets   map[id]subnet
+	// space is what the service tag VirtualNetwork stands for.
+	space []netip.Prefix
+	// members are the addresses that have joined each backend pool and NAT rule.
+	members map[id][]netip.Addr
+	// outbound is the address that the members of a backend pool leave by.
+	outbound map[id]netip.Addr
+}
+
+// Translate returns the layout that a deployment's resources make. Windows
+// machines and IPv6 are left out.
+func Translate(folder *layout.Folder, evaluated armexpand.Result) (*layout.Layout, error) {
+	t := &translation{
+		folder: folder, leases: layout.NewLeases(folder.Master().Network), resources: flatten(evaluated),
+		layout:    layout.Layout{Network: layout.Network{Names: map[string]netip.Addr{}}},
+		publicIPs: map[id]netip.Addr{}, subnets: map[id]subnet{}, members: map[id][]netip.Addr{}, outbound: map[id]netip.Addr{},
+	}
+	t.addPublicIPs()
+	t.addSubnets()
+	t.reserveStaticAddresses()
+	t.findOutboundRules()
+	t.addMachines()
+	t.addBalancers()
+	return &t.layout, errors.Join(t.errs...)
+}
+
+func flatten(result armexpand.Result) (resources []armexpand.Resource) {
+	for _, r := range result.Resources {
+		resources = append(resources, r)
+		if r.Expanded != nil {
+			resources = append(resources, flatten(*r.Expanded)...)
+		}
+	}
+	return resources
+}
+
+func (t *translation) fail(format string, args ...any) {
+	t.errs = append(t.errs, fmt.Errorf(format, args...))
+}
+
+// An id is a resource's id in lower case, as ARM ignores case.
+type id string
+
+func (i *id) UnmarshalText(text []byte) error {
+	*i = id(strings.ToLower(string(text)))
+	return nil
+}
+
+func (i id) child(list, name string) id { return i + id(strings.ToLower("/"+list+"/"+name)) }
+
+// A resource is one of the template's, with its properties decoded.
+type resource[P any] struct {
+	armexpand.Resource
+	id id
+	is P
+}
+
+// all returns the resources of a type, in the template's order.
+func all[P any](t *translation, kind string) (found []resource[P]) {
+	for _, r := range t.resources {
+		if strings.EqualFold(r.Type, kind) {
+			decoded := resource[P]{Resource: r, id: id(strings.ToLower(r.ID))}
+			if err := json.Unmarshal(r.Properties, &decoded.is); err != nil {
+				t.fail("%s: %w", r.Name, err)
+			}
+			found = append(found, decoded)
+		}
+	}
+	return found
+}
+
+// follow returns the properties of the resource that a link leads to, if it is
+// one of the template's.
+func follow[P any](t *translation, to link) (properties P, ok bool) {
+	for _, r := range t.resources {
+		if strings.EqualFold(r.ID, string(to.ID)) {
+			if len(r.Properties) > 0 {
+				if err := json.Unmarshal(r.Properties, &properties); err != nil {
+					t.fail("%s: %w", r.Name, err)
+				}
+			}
+			return properties, true
+		}
+	}
+	return properties, false
+}
+
+// need is follow for a resource that the lab cannot make up.
+func need[P any](t *translation, to link) P {
+	properties, ok := follow[P](t, to)
+	if !ok {
+		t.fail("the template refers to %s, but does not make it", to.ID)
+	}
+	return properties
+}

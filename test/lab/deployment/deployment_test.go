@@ -1,0 +1,222 @@
+//go:build linux
+
+package deployment_test
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
+
+	"keelson/agent/config"
+	"keelson/test/armexpand"
+	"keelson/test/fixture"
+	"keelson/test/lab/deployment"
+	"keelson/test/lab/labtest"
+	"keelson/test/lab/layout"
+)
+
+const (
+	kubernetes = "orchestratorProfile.kubernetesConfig."
+	subnetID   = "/subscriptions/11111111-1111-1111-1111-111111111111/resourceGroups/net/providers/Microsoft.Network/virtualNetworks/own/subnets/nodes"
+)
+
+// evaluate generates the minimal example with settings, and has ARM's engine expand it.
+func evaluate(t *testing.T, settings ...string) (*layout.Folder, armexpand.Result) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out ARM's engine")
+	}
+	var args []string
+	for _, setting := range settings {
+		args = append(args, "--set", setting)
+	}
+	folder, err := layout.Read(labtest.Generate(t, "examples/minimal.json", args...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := deployment.Open(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.UseAgent("https://agents.test", strings.Repeat("0", 64))
+	evaluated, err := d.Evaluate(t.Context(), nil, t.TempDir(), io.Discard)
+	if errors.Is(err, armexpand.ErrUnavailable) {
+		fixture.Skip(t, err.Error())
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return folder, evaluated
+}
+
+func translate(t *testing.T, settings ...string) *layout.Layout {
+	t.Helper()
+	l, err := deployment.Translate(evaluate(t, settings...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func describe(l *layout.Layout) (lines []string) {
+	for _, m := range l.Machines {
+		out := "out as " + m.Outbound.String()
+		if m.Isolated {
+			out = "isolated"
+		} else if !m.Outbound.IsValid() {
+			out = "out by the user's path"
+		}
+		lines = append(lines, fmt.Sprintf("%s %s %s/%d+%d disks %v, %s", m.Name, m.Role, m.Address, m.Subnet.Bits(), len(m.Secondary), m.Disks, out))
+	}
+	for _, b := range l.Network.Balancers {
+		line := fmt.Sprint(b.Frontend, " to ", b.Backends)
+		if b.Probe != nil {
+			line += fmt.Sprint(" if ", *b.Probe)
+		}
+		lines = append(lines, line)
+	}
+	for name, address := range l.Network.Names {
+		lines = append(lines, fmt.Sprint(name, " is ", address))
+	}
+	return lines
+}
+
+func TestTranslate(t *testing.T) {
+	minimal := []string{
+		"k8s-master-15517140-0 master 10.240.255.5/16+0 disks [0], out as 198.18.1.4",
+		"k8s-workers-15517140-vmss000000 workers 10.240.0.4/16+0 disks [], out as 198.18.1.5",
+		"198.18.1.4:443 to [10.240.255.5:443] if {https 443 /readyz 5s 2}",
+		"198.18.1.4:22 to [10.240.255.5:22]",
+		"minimal.westus2.cloudapp.azure.com is 198.18.1.4",
+	}
+	for name, test := range map[string]struct {
+		settings []string
+		want     []string
+	}{
+		"the minimal example": {want: minimal},
+		"three masters, an availability set with disks, and a NAT gateway": {settings: []string{
+			"masterProfile.count=3", "agentPoolProfiles[0].availabilityProfile=AvailabilitySet", "agentPoolProfiles[0].diskSizesGB[0]=64",
+			kubernetes + "outboundType=natGateway",
+		}, want: []string{
+			"k8s-master-15517140-0 master 10.240.255.5/16+0 disks [0], out as 198.18.1.4",
+			"k8s-master-15517140-1 master 10.240.255.6/16+0 disks [0], out as 198.18.1.4",
+			"k8s-master-15517140-2 master 10.240.255.7/16+0 disks [0], out as 198.18.1.4",
+			"k8s-workers-15517140-0 workers 10.240.0.4/16+0 disks [0], out as 198.18.1.4",
+			"198.18.1.5:443 to [10.240.255.5:443 10.240.255.6:443 10.240.255.7:443] if {https 443 /readyz 5s 2}",
+			"198.18.1.5:22 to [10.240.255.5:22]",
+			"198.18.1.5:2201 to [10.240.255.6:22]",
+			"198.18.1.5:2202 to [10.240.255.7:22]",
+			"10.240.255.15:443 to [10.240.255.5:443 10.240.255.6:443 10.240.255.7:443] if {https 443 /readyz 5s 2}",
+			"minimal.westus2.cloudapp.azure.com is 198.18.1.5",
+		}},
+		"scale-set masters, Azure CNI and a public address for each node": {settings: []string{
+			"masterProfile.availabilityProfile=VirtualMachineScaleSets", kubernetes + "networkPlugin=azure", "agentPoolProfiles[0].enableVMSSNodePublicIP=true",
+		}, want: []string{
+			"k8s-master-15517140-vmss000000 master 10.240.0.4/16+30 disks [0], out as 198.18.1.4",
+			"k8s-workers-15517140-vmss000000 workers 10.248.0.4/13+30 disks [], out as 198.18.1.6",
+			"198.18.1.6:0 to [10.248.0.4:0]",
+			"198.18.1.4:443 to [10.240.0.4:443] if {https 443 /readyz 5s 2}",
+			"198.18.1.4:50001 to [10.240.0.4:22]",
+			"10.240.255.10:443 to [10.240.0.4:443] if {https 443 /readyz 5s 2}",
+			"minimal.westus2.cloudapp.azure.com is 198.18.1.4",
+		}},
+		"a private cluster in the user's VNET, with the user's routes": {settings: []string{
+			"masterProfile.vnetSubnetID=" + subnetID, "agentPoolProfiles[0].vnetSubnetID=" + subnetID, "masterProfile.firstConsecutiveStaticIP=10.239.255.239",
+			kubernetes + "privateCluster.enabled=true", kubernetes + "outboundType=userDefinedRouting",
+		}, want: []string{
+			"k8s-master-15517140-0 master 10.239.255.239/16+0 disks [0], out by the user's path",
+			"k8s-workers-15517140-vmss000000 workers 10.239.0.4/16+0 disks [], out by the user's path",
+		}},
+		"dual stack, of which the lab has IPv4": {settings: []string{"featureFlags.enableIPv6DualStack=true"}, want: minimal},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff(test.want, describe(translate(t, test.settings...))); diff != "" {
+				t.Errorf("layout (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func admits(m layout.Machine, from netip.Addr, port uint16) bool {
+	matches := func(r layout.Rule) bool {
+		ports := r.Destination.Ports
+		return r.Source.Addresses.Contains(from) && r.Destination.Addresses.Contains(m.Address) &&
+			(ports == layout.Ports{} || ports.First <= port && port <= ports.Last)
+	}
+	return !slices.ContainsFunc(m.SecurityGroups, func(g layout.SecurityGroup) bool {
+		i := slices.IndexFunc(g.Inbound, matches)
+		return i >= 0 && !g.Inbound[i].Allow
+	})
+}
+
+func TestSecurityRulesKnowTheClustersOwnAddresses(t *testing.T) {
+	l := translate(t, kubernetes+"authorizedIPRanges[0]=203.0.113.0/24")
+	master, worker := l.Machines[0], l.Machines[1]
+	for _, test := range []struct {
+		from netip.Addr
+		port uint16
+		want bool
+	}{
+		{netip.MustParseAddr("203.0.113.9"), 443, true},
+		{netip.MustParseAddr("203.0.113.9"), 22, false},
+		{layout.Operator, 443, false},
+		{worker.Outbound, 443, true},
+		{worker.Address, 22, true},
+	} {
+		if got := admits(master, test.from, test.port); got != test.want {
+			t.Errorf("port %d from %s: admitted = %t", test.port, test.from, got)
+		}
+	}
+}
+
+func TestScriptsCarryStandInsForWhatOnlyAzureKnows(t *testing.T) {
+	master := translate(t, kubernetes+"useManagedIdentity=true", kubernetes+"enableEncryptionWithExternalKms=true",
+		"masterProfile.availabilityProfile=VirtualMachineScaleSets").Machines[0]
+	longest := slices.MaxFunc(regexp.MustCompile(`[\w+/=]+`).FindAllString(string(master.Files[0].Content), -1),
+		func(a, b string) int { return len(a) - len(b) })
+	text, err := base64.StdEncoding.DecodeString(longest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	node, err := config.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if left := regexp.MustCompile(`placeholder\.\S*`).FindAllString(string(node.Marshal()), -1); left != nil {
+		t.Errorf("placeholders are left: %q", left)
+	}
+	if err := uuid.Validate(node.Azure.ManagedIdentity.ClientID); err != nil {
+		t.Errorf("the identity's client id is %q: %v", node.Azure.ManagedIdentity.ClientID, err)
+	}
+	if node.Azure.ResourceGroup != layout.ResourceGroup {
+		t.Errorf("the resource group is %q", node.Azure.ResourceGroup)
+	}
+}
+
+// The lab is only a test of templates if a wrong one builds a wrong lab.
+func TestFaultsInATemplateShow(t *testing.T) {
+	folder, evaluated := evaluate(t)
+	for _, test := range []struct{ old, new, want string }{
+		{`"outboundRules"`, `"other"`, "isolated"},
+		{`"10.240.255.5"`, `"10.241.0.5"`, "outside its subnet"},
+		{`/probes/readyz`, `/probes/other`, "has no"},
+		{`"script"`, `"other"`, "would run nothing"},
+	} {
+		broken := armexpand.Result{Resources: slices.Clone(evaluated.Resources)}
+		for i, r := range broken.Resources {
+			broken.Resources[i].Properties = []byte(strings.ReplaceAll(string(r.Properties), test.old, test.new))
+		}
+		l, err := deployment.Translate(folder, broken)
+		if got := fmt.Sprint(err, describe(l)); !strings.Contains(got, test.want) {
+			t.Errorf("with %s for %s: %s, want %q in it", test.new, test.old, got, test.want)
+		}
+	}
+}

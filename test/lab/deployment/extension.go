@@ -1,0 +1,32 @@
+package deployment
+
+import (
+	"encoding/base64"
+
+	"keelson/test/lab/layout"
+)
+
+// ScriptDir is where the Custom Script Extension keeps its script, and runs it.
+const ScriptDir = "/var/lib/waagent/custom-script/download/0"
+
+// mostScript is the size above which the extension runs nothing and reports success.
+const mostScript = 256 << 10
+
+// extend makes a machine run the script of a Custom Script Extension.
+func (t *translation) extend(m *layout.Machine, e extension) {
+	if e.Publisher != "Microsoft.Azure.Extensions" || e.Type != "CustomScript" {
+		return
+	}
+	encoded := e.ProtectedSettings.Script
+	script, err := base64.StdEncoding.DecodeString(encoded)
+	switch {
+	case m.Provision != nil:
+		t.fail("%s has more than one Custom Script Extension", m.Name)
+	case err != nil || len(encoded) == 0 || len(encoded) > mostScript:
+		t.fail("Azure would run nothing on %s: its protected script is missing, too long or not base64", m.Name)
+	default:
+		const name = ScriptDir + "/script.sh"
+		m.Files = append(m.Files, layout.File{Path: name, Content: []byte(t.fillIn(string(script))), Mode: 0o500})
+		m.Provision = []string{"env", "--chdir=" + ScriptDir, "/bin/sh", "-c", name}
+	}
+}

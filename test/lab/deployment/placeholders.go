@@ -1,0 +1,58 @@
+package deployment
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"regexp"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+var (
+	// placeholder is how the engine writes a value that only Azure knows: the
+	// function, the resource's name and the path within its result.
+	placeholder = regexp.MustCompile(`placeholder\.(reference|list\w*)\.[-\w.]*\w`)
+	base64Run   = regexp.MustCompile(`[A-Za-z0-9+/]{32,}={0,2}`)
+)
+
+// fillIn replaces placeholders by stand-ins, also within base64, which is how a
+// script carries its config, and the config its values.
+// Secrets from Key Vault stay placeholders.
+func (t *translation) fillIn(text string) string {
+	text = base64Run.ReplaceAllStringFunc(text, func(run string) string {
+		decoded, err := base64.StdEncoding.DecodeString(run)
+		if err != nil {
+			return run
+		}
+		if filled := t.fillIn(string(decoded)); filled != string(decoded) {
+			return base64.StdEncoding.EncodeToString([]byte(filled))
+		}
+		return run
+	})
+	return placeholder.ReplaceAllStringFunc(text, t.standIn)
+}
+
+// standIn has the form of the real value, and is the same wherever it is asked for.
+func (t *translation) standIn(placeholder string) string {
+	lower := strings.ToLower(placeholder)
+	for id, address := range t.publicIPs {
+		name := string(id[strings.LastIndex(string(id), "/")+1:])
+		if lower == "placeholder.reference."+name+".ipaddress" {
+			return address.String()
+		}
+	}
+	sum := sha256.Sum256([]byte(placeholder))
+	switch {
+	case strings.HasSuffix(placeholder, "Id"):
+		return uuid.NewSHA1(uuid.Nil, sum[:]).String()
+	case strings.HasPrefix(lower, "placeholder.listkeys."):
+		return base64.StdEncoding.EncodeToString(sum[:])
+	case strings.HasSuffix(lower, ".keyuriwithversion"):
+		// The template keeps only the version at its end.
+		return hex.EncodeToString(sum[:16])
+	}
+	t.fail("the lab has no stand-in for %s", placeholder)
+	return placeholder
+}

@@ -1,0 +1,118 @@
+package deployment
+
+import "net/netip"
+
+// What the lab reads of Azure's resources. Fields have Azure's names.
+
+const (
+	publicIPType       = "Microsoft.Network/publicIPAddresses"
+	virtualNetworkType = "Microsoft.Network/virtualNetworks"
+	interfaceType      = "Microsoft.Network/networkInterfaces"
+	loadBalancerType   = "Microsoft.Network/loadBalancers"
+	virtualMachineType = "Microsoft.Compute/virtualMachines"
+	extensionType      = "Microsoft.Compute/virtualMachines/extensions"
+	scaleSetType       = "Microsoft.Compute/virtualMachineScaleSets"
+)
+
+type link struct{ ID id }
+
+type named[P any] struct {
+	Name       string
+	Properties P
+}
+
+type publicIP struct {
+	PublicIPAddressVersion string
+	DNSSettings            struct{ DomainNameLabel string }
+}
+
+type virtualNetwork struct {
+	AddressSpace struct{ AddressPrefixes []netip.Prefix }
+	Subnets      []named[subnet]
+}
+
+type subnet struct {
+	AddressPrefix         netip.Prefix
+	AddressPrefixes       []netip.Prefix
+	DefaultOutboundAccess *bool
+	NetworkSecurityGroup  link
+	RouteTable            link
+	NATGateway            link
+}
+
+type natGateway struct{ PublicIPAddresses []link }
+
+type securityGroup struct{ SecurityRules []named[securityRule] }
+
+type securityRule struct {
+	Priority                    int
+	Direction, Access, Protocol string
+
+	SourceAddressPrefix, DestinationAddressPrefix     string
+	SourceAddressPrefixes, DestinationAddressPrefixes []string
+	SourcePortRange, DestinationPortRange             string
+	SourcePortRanges, DestinationPortRanges           []string
+}
+
+type loadBalancer struct {
+	FrontendIPConfigurations []named[ipConfiguration]
+	Probes                   []named[probe]
+	LoadBalancingRules       []named[balancingRule]
+	InboundNATRules          []named[balancingRule]
+	OutboundRules            []named[outboundRule]
+}
+
+type probe struct {
+	Protocol, RequestPath             string
+	Port                              uint16
+	IntervalInSeconds, ProbeThreshold int
+}
+
+type balancingRule struct {
+	FrontendIPConfiguration, BackendAddressPool, Probe link
+	Protocol                                           string
+	FrontendPort, FrontendPortRangeStart, BackendPort  uint16
+	DisableOutboundSNAT                                bool
+}
+
+type outboundRule struct {
+	FrontendIPConfigurations []link
+	BackendAddressPool       link
+}
+
+type networkInterface struct {
+	NetworkSecurityGroup link
+	IPConfigurations     []named[ipConfiguration]
+}
+
+type ipConfiguration struct {
+	Primary                         bool
+	Subnet                          link
+	PrivateIPAddress                netip.Addr
+	PrivateIPAddressVersion         string
+	PublicIPAddress                 link
+	PublicIPAddressConfiguration    *struct{}
+	LoadBalancerBackendAddressPools []link
+	LoadBalancerInboundNATRules     []link
+}
+
+// A profile is a virtual machine's properties, or the model of a scale set's machines.
+type profile struct {
+	OSProfile struct {
+		ComputerName, ComputerNamePrefix, AdminUsername string
+		LinuxConfiguration                              *struct{}
+	}
+	StorageProfile struct{ DataDisks []struct{ LUN int } }
+	NetworkProfile struct {
+		NetworkInterfaces              []link
+		NetworkInterfaceConfigurations []named[networkInterface]
+	}
+	ExtensionProfile struct{ Extensions []named[extension] }
+}
+
+type scaleSet struct{ VirtualMachineProfile profile }
+
+type extension struct {
+	Publisher, Type   string
+	ProtectedSettings struct{ Script string }
+}
