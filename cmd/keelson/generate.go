@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -100,6 +101,9 @@ func (f *generateFlags) run(cmd *cobra.Command) error {
 
 // override returns the changes that aks-engine's flags make to a model.
 func (f *generateFlags) override() (func(*apimodel.Model), error) {
+	if !utf8.ValidString(f.clientSecret) {
+		return nil, errors.New("--client-secret is not UTF-8 text, so a model cannot hold it")
+	}
 	var certificate, key []byte
 	if f.caCertificate != "" {
 		var errs [2]error

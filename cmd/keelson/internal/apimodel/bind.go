@@ -20,6 +20,10 @@ func Bind(root document.Node) (*Model, input.Problems) {
 			problems = append(problems, input.Problem{Path: member.Path, Line: member.Line(), Message: `belongs inside "properties"`})
 		}
 	}
+	// An unset variable in a script must not open the API to everyone.
+	if n := root.Get("properties", "orchestratorProfile", "kubernetesConfig", "authorizedIPRanges"); n.Raw != nil && !n.Empty() && n.Blank() && !n.IsList() {
+		problems.Add(n.Path, "is blank; list the ranges, or leave the key out to admit anyone")
+	}
 	m := new(Model)
 	problems = append(problems, root.Bind(m)...)
 	tidy(reflect.ValueOf(m).Elem(), "", &problems)

@@ -8,15 +8,15 @@ package apimodel
 
 import "keelson/manifests/versions"
 
-// APIVersion is the one value of a model's apiVersion.
-const APIVersion = "vlabs"
+// MaxPools is the most pools in a model.
+const MaxPools = 250
 
 // Model is a whole apimodel.json.
 type Model struct {
 	// Schema lets an editor find the output of "keelson schema". Keelson ignores it.
 	Schema string `json:"$schema,omitempty"`
 	// APIVersion is always "vlabs".
-	APIVersion string `json:"apiVersion"`
+	APIVersion string `json:"apiVersion" enum:"vlabs"`
 	// Location is the Azure region. Default: the resource group's.
 	Location string `json:"location,omitempty"`
 	// Tags go on every Azure resource of the cluster.
@@ -54,7 +54,7 @@ type Properties struct {
 // Orchestrator is Kubernetes' version and settings.
 type Orchestrator struct {
 	// Type is always "Kubernetes".
-	Type string `json:"orchestratorType,omitempty"`
+	Type string `json:"orchestratorType,omitempty" enum:"Kubernetes"`
 	// Release is a minor version, such as "1.34". Default: the newest that Keelson's tests have booted.
 	Release string `json:"orchestratorRelease,omitempty"`
 	// Version is an exact version, such as "1.34.3". Default: the release's, as "keelson get-versions" shows.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,7 +32,9 @@ func Set(root document.Node, flags []string) input.Problems {
 				break
 			}
 			previous, rest = parts[1], rest[len(parts[0]):]
-			if place, err := locate(root, previous); err != nil {
+			if !utf8.ValidString(parts[0]) {
+				problems.Add("--set "+previous, "is not UTF-8 text, so a model cannot hold it")
+			} else if place, err := locate(root, previous); err != nil {
 				problems.Add("--set "+previous, "%v", err)
 			} else if place.Set(parts[2] + parts[3] + parts[4]); place.Raw != nil {
 				place.Raw.Line = 0 // the file is not at fault for this value

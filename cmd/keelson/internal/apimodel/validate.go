@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"keelson/agent/input"
@@ -19,12 +20,7 @@ import (
 // left to the code that uses them, so that each rule exists once.
 func (m *Model) Validate() (problems, warnings input.Problems) {
 	c := checker{Model: m}
-	if !strings.EqualFold(m.APIVersion, APIVersion) {
-		c.problems.Add("apiVersion", "must be %q, found %.40q", APIVersion, m.APIVersion)
-	}
-	if !strings.EqualFold(m.Orchestrator.Type, "Kubernetes") {
-		c.problems.Add(OrchestratorPath+".orchestratorType", "Keelson builds only Kubernetes, found %.40q", m.Orchestrator.Type)
-	}
+	c.refuse(m.APIVersion == "", "apiVersion", `is required: "vlabs"`)
 	c.location()
 	c.tags("tags", m.Tags)
 	c.kubernetes()
@@ -46,14 +42,15 @@ type checker struct {
 	problems, warnings input.Problems
 }
 
-// A form is a pattern, and how a message describes it.
+// A form is a pattern, and how a message describes it. Compiling them all would
+// take a tenth of a run, and most models need few.
 type form struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	words   string
 }
 
 func newForm(pattern, words string) form {
-	return form{regexp.MustCompile(`^(?:` + pattern + `)$`), words}
+	return form{sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }), words}
 }
 
 var (
@@ -77,7 +74,7 @@ func (c *checker) needs(path, value string, f form) bool {
 
 // allows checks a value that may be left out.
 func (c *checker) allows(path, value string, f form) bool {
-	good := value == "" || f.pattern.MatchString(value)
+	good := value == "" || f.pattern().MatchString(value)
 	if !good {
 		c.problems.Add(path, "must be %s, found %.80q", f.words, value)
 	}

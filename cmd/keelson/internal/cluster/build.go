@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"keelson/agent/config"
-	"keelson/agent/version"
 	"keelson/certs"
 	"keelson/cmd/keelson/internal/addresses"
 	"keelson/cmd/keelson/internal/apimodel"
@@ -48,6 +47,9 @@ func (d *Draft) Build(options Options) (*Cluster, error) {
 	d.Problems.Merge(arm.Check(m))
 	if options.Earlier != nil {
 		d.keepKeys(options.Earlier)
+		if was := options.Earlier.Orchestrator.Version; was != m.Orchestrator.Version {
+			d.Warnings.Add(apimodel.OrchestratorPath, "the folder's cluster was generated for Kubernetes %s, and now gets %s; orchestratorVersion pins it", was, m.Orchestrator.Version)
+		}
 	}
 	err := d.makeKeys(options.Now)
 	if err != nil {
@@ -56,12 +58,7 @@ func (d *Draft) Build(options Options) (*Cluster, error) {
 	if c.standIn, err = standIns(&m.Certificates); err != nil {
 		return nil, err
 	}
-	for _, r := range m.Roles() {
-		n := nodeConfig(m, c.Addresses, r)
-		n.Origin = config.Origin{Keelson: version.String(), ConfigHash: n.Hash()}
-		c.Nodes[r.Name] = n
-	}
-	d.checkNodes(c)
+	d.planNodes(c)
 	if len(d.Problems) > 0 {
 		return nil, nil
 	}

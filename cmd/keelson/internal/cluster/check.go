@@ -7,20 +7,32 @@ import (
 
 	"keelson/agent/config"
 	"keelson/agent/input"
+	"keelson/agent/version"
 	"keelson/certs"
 	"keelson/cmd/keelson/internal/apimodel"
 	"keelson/steps"
 )
 
-// checkNodes plans every role with the agent's own planner, so that a config
-// that cannot work is refused before any machine exists.
-func (d *Draft) checkNodes(c *Cluster) {
+// planNodes makes each role's config and plans it with the agent's own planner,
+// so that a config that cannot work is refused before any machine exists.
+func (d *Draft) planNodes(c *Cluster) {
+	type planned struct {
+		role        apimodel.Role
+		node        *config.Node
+		problems    input.Problems
+		unsupported []string
+	}
 	var theirs, derived input.Problems
 	var lacking []string
-	for _, r := range d.Model.Roles() {
-		problems, unsupported := steps.Check(c.Plannable(r.Name))
-		lacking = append(lacking, unsupported...)
-		for _, p := range problems {
+	for _, result := range forRoles(d.Model, func(r apimodel.Role) planned {
+		n := nodeConfig(d.Model, c.Addresses, r)
+		n.Origin = config.Origin{Keelson: version.String(), ConfigHash: n.Hash()}
+		problems, unsupported := steps.Check(c.Plannable(n))
+		return planned{r, n, problems, unsupported}
+	}) {
+		r := result.role
+		c.Nodes[r.Name], lacking = result.node, append(lacking, result.unsupported...)
+		for _, p := range result.problems {
 			if path := modelPath(d.Model, r, p.Path); path != "" {
 				theirs.Add(path, "%s", p.Message)
 			} else {
@@ -92,11 +104,11 @@ func modelPath(m *apimodel.Model, r apimodel.Role, nodePath string) string {
 
 // Plannable returns a role's config as the planner can take it: what only Key
 // Vault holds is replaced by a stand-in, which is never written anywhere.
-func (c *Cluster) Plannable(role string) *config.Node {
+func (c *Cluster) Plannable(node *config.Node) *config.Node {
 	if c.standIn == nil {
-		return c.Nodes[role]
+		return node
 	}
-	n := *c.Nodes[role]
+	n := *node
 	stand := func(a authority, certificate *string, key *config.Secret) {
 		if a.inVault() {
 			*certificate, *key = string(c.standIn[a.issuer].Certificate), config.Secret(c.standIn[a.issuer].Key)

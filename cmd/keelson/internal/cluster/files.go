@@ -35,9 +35,9 @@ func (c *Cluster) Files() []outdir.File {
 		{Name: TemplateFile, Content: c.Deployment.Template},
 		{Name: ParametersFile, Content: c.Deployment.Parameters},
 	}
-	for _, r := range c.Model.Roles() {
-		files = append(files, outdir.File{Name: nodeFile(r.Name), Content: c.Nodes[r.Name].Marshal()})
-	}
+	files = append(files, forRoles(c.Model, func(r apimodel.Role) outdir.File {
+		return outdir.File{Name: nodeFile(r.Name), Content: c.Nodes[r.Name].Marshal()}
+	})...)
 	if c.HasKubeconfig() {
 		for _, location := range c.Model.Locations() {
 			files = append(files, outdir.File{Name: KubeconfigFile(location), Content: c.kubeconfig(location)})

@@ -36,19 +36,18 @@ type Draft struct {
 	table versions.Table
 }
 
-// Read opens a model. If the file is not JSON at all, the draft has that one problem and no model.
+// Read opens a model. If the file is not JSON, or is past a limit, the draft has no model.
 func Read(source Source) *Draft {
 	root, problems := document.Read(source.File)
 	if problems != nil {
 		return &Draft{Report: Report{Problems: problems}}
 	}
-	return FromDocument(root, source)
-}
-
-// FromDocument is Read for a file that has been parsed. It changes the document.
-func FromDocument(root document.Node, source Source) *Draft {
 	d := &Draft{root: root, table: source.Versions}
 	d.Problems = apimodel.Set(root, source.Sets)
+	if pools := root.Get("properties", "agentPoolProfiles"); pools.IsList() && len(pools.Raw.Content) > apimodel.MaxPools {
+		d.Problems.Add(pools.Path, "has %d pools, more than the limit of %d", len(pools.Raw.Content), apimodel.MaxPools)
+		return d
+	}
 	translated := legacy.Translate(root, source.Versions)
 	d.Problems = append(d.Problems, translated.Problems...)
 	d.Notices, d.Warnings = translated.Changes, translated.Warnings

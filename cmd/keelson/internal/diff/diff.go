@@ -111,11 +111,11 @@ func (r *Role) compareNodes(from, to *cluster.Cluster) error {
 		return nil
 	}
 	r.Config = append(compare(nodeSettings(a), nodeSettings(b)), repinned(a, b)...)
-	flagsA, filesA, err := preview(from.Plannable(r.Name))
+	flagsA, filesA, err := preview(from.Plannable(a))
 	if err != nil {
 		return err
 	}
-	flagsB, filesB, err := preview(to.Plannable(r.Name))
+	flagsB, filesB, err := preview(to.Plannable(b))
 	if err != nil {
 		return err
 	}

@@ -169,6 +169,11 @@ func (n Node) shaped(kind yaml.Kind) Node {
 	return n
 }
 
+// Rename gives a member of an object another key.
+func (n Node) Rename(key string) {
+	n.parent.Raw.Content[slices.Index(n.parent.Raw.Content, n.Raw)-1].Value = key
+}
+
 // Remove takes the value, with its key, out of the document.
 func (n Node) Remove() {
 	if n.Raw == nil {

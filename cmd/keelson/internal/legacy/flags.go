@@ -14,6 +14,9 @@ import (
 
 // flags holds each component's flags against what its version accepts, and what Keelson sets itself.
 func (r *rewrite) flags() {
+	for _, key := range []string{"apiServerConfig", "controllerManagerConfig", "schedulerConfig"} {
+		r.respell(r.kubernetes(key))
+	}
 	r.admissionControl(r.kubernetes("apiServerConfig"))
 	for profile := range r.profiles() {
 		r.componentFlags(manifests.Kubelet, profile.Get("kubernetesConfig", "kubeletConfig"))
@@ -26,7 +29,7 @@ func (r *rewrite) flags() {
 
 func (r *rewrite) componentFlags(component string, flags document.Node) {
 	for flag := range flags.Children() {
-		name := strings.ReplaceAll(flag.Key, "_", "-") // as the components read it
+		name := flag.Key
 		if !strings.HasPrefix(name, "--") {
 			continue // the node config's own check says how a flag is written
 		}
