@@ -9,7 +9,7 @@ LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo check lint test soak bench install clean
+.PHONY: build demo check lint down test soak bench install clean
 
 build:
 	GOOS=linux $(BUILD) -o bin/agent ./cmd/agent
@@ -30,10 +30,14 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-test: lint
+# Tests wait for any other lab to end, and the demo leaves one up.
+down:
+	@if [ "$$(uname -s)/$$(id -u)" = Linux/0 ]; then go run ./test/cmd/lab down; fi
+
+test: lint down
 	go run ./test/cmd/suite -timeout 60m ./...
 
-soak:
+soak: down
 	KEELSON_SOAK=1 go run ./test/cmd/suite -timeout 6h ./...
 
 bench: build

@@ -41,7 +41,7 @@ func (c *checker) kubelet(k Kubelet) {
 	c.flags("kubelet.flags", k.Flags)
 	for _, key := range sortedKeys(k.Labels) {
 		field := input.Join("kubelet.labels", key)
-		if c.keyAndValue(field, key, k.Labels[key]) && isReservedLabel(key) {
+		if c.keyAndValue(field, key, k.Labels[key]) && IsReservedLabel(key) {
 			c.Add(field, "a kubelet may not set this label on itself; use a prefix outside kubernetes.io and k8s.io")
 		}
 	}
@@ -71,8 +71,8 @@ func (c *checker) keyAndValue(field, key, value string) bool {
 	return len(faults) == 0
 }
 
-// isReservedLabel reports whether the kubelet refuses to start with this label.
-func isReservedLabel(key string) bool {
+// IsReservedLabel reports whether the kubelet refuses to start with this label.
+func IsReservedLabel(key string) bool {
 	prefix, _, found := strings.Cut(key, "/")
 	upstream := strings.HasSuffix("."+prefix, ".kubernetes.io") || strings.HasSuffix("."+prefix, ".k8s.io")
 	return found && upstream && !kubeletapis.IsKubeletLabel(key)

@@ -202,8 +202,8 @@ func scalar(n *yaml.Node, v reflect.Value) error {
 			return fmt.Errorf("expected true or false, found %.40q", text)
 		}
 		v.SetBool(strings.EqualFold(trimmed, "true"))
-	case v.CanInt():
-		i, err := strconv.ParseInt(trimmed, 10, v.Type().Bits())
+	case v.CanInt(): // Python and PowerShell may write a whole number as 3.0
+		i, err := strconv.ParseInt(strings.TrimSuffix(trimmed, ".0"), 10, v.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("expected a whole number, found %.40q", text)
 		}

@@ -16,13 +16,16 @@ import (
 const (
 	// podGrace is how long a pod may take to stop.
 	podGrace = 30 * time.Second
-	// kubeletPatience is how long the kubelet may take to start a static pod once the old one has stopped.
-	kubeletPatience = 5 * time.Second
+	// noticeTime is how long the kubelet may take to begin stopping a replaced pod.
+	noticeTime = 5 * time.Second
+	// replaceTime is how long it may take in all: it looks at the new pod again only every 10 to 15 seconds.
+	replaceTime = podGrace + 20*time.Second
 )
 
 // errStuck says that the kubelet is not replacing a static pod. It ignores the old
 // pod's removal until it has heard from the API server, and holds the new pod back
-// until the old one is gone. So it cannot mend an API server that never started.
+// until the old one is gone. That costs minutes just after the kubelet has started,
+// and never ends if the old pod is an API server that cannot start.
 var errStuck = errors.New("the kubelet has not replaced the old pod")
 
 // unsticking keeps two steps from stopping and starting the kubelet at once.
@@ -81,17 +84,19 @@ func (r RunningPod) find(ctx context.Context, revision string) (current *cri.Pod
 
 func (r RunningPod) await(ctx context.Context, env plan.Env, revision string, mayStick bool) error {
 	began := time.Now()
-	replacing, oldRan := false, began
+	replacing, stopping := false, began
 	return r.Kubelet.While(ctx, env, began, func(ctx context.Context) error {
 		current, old, err := r.find(ctx, revision)
 		replacing = replacing || mayStick && len(old) > 0
-		if slices.ContainsFunc(old, func(p cri.Pod) bool { return p.Container.Running }) && time.Since(began) < podGrace {
-			oldRan = time.Now()
+		// A pod that is being stopped has lost its sandbox, or still runs and says that it is not ready.
+		untouched := func(p cri.Pod) bool { return p.Live && (!p.Container.Running || r.Healthy(ctx) == nil) }
+		if current != nil || !slices.ContainsFunc(old, untouched) {
+			stopping = time.Now()
 		}
 		switch {
 		case err != nil:
 			return err
-		case current == nil && replacing && time.Since(oldRan) > kubeletPatience:
+		case current == nil && replacing && (time.Since(stopping) > noticeTime || time.Since(began) > replaceTime):
 			return errStuck
 		case current != nil && current.Container.Exited:
 			return r.stopped(current.Container, began)

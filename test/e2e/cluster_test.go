@@ -30,8 +30,8 @@ func TestACluster(t *testing.T) {
 	}{
 		{"bare hosts get everything through the agent", fromBare},
 		{"a second run changes and restarts nothing", secondRun},
-		{"one kubelet flag restarts the kubelet alone", kubeletFlag},
 		{"each change restarts only what reads it", otherChanges},
+		{"one kubelet flag restarts the kubelet alone", kubeletFlag},
 		{"a run killed before a restart is finished by the next", killedBeforeRestart},
 		{"no worker can read kube-system's Secrets", workersReadNoSecrets},
 		{"a replaced token is revoked", replacedToken},
