@@ -31,7 +31,7 @@ func Builtin() Table {
 	}
 	// 1.33.10, 1.34.4 and 1.35.0 are the versions that aks-engine's last models pin.
 	return Table{
-		{Release: row("1.33.4", "1.12.1", "3.10.1"), Preferred: true},
+		{Release: row("1.33.4", "1.12.1", "3.10.1"), Preferred: true, Booted: true},
 		{Release: row("1.33.10", "1.12.1", "3.10.1")},
 		{Release: row("1.34.3", "1.12.1", "3.10.1"), Preferred: true, Booted: true},
 		{Release: row("1.34.4", "1.12.1", "3.10.1")},

@@ -81,7 +81,7 @@ func (c generateCase) source() []string {
 func (g Generate) print(w io.Writer) bool {
 	met := true
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "keelson generate\tmedian\tmin\tmax\tpeak memory\ttarget")
+	fmt.Fprintln(table, "keelson generate\tmedian\tmin\tmax\tCPU\tpeak memory\ttarget")
 	for _, c := range generateCases {
 		f, verdict := g[c.name], ""
 		if c.target > 0 {
@@ -92,7 +92,7 @@ func (g Generate) print(w io.Writer) bool {
 		} else {
 			verdict += "met"
 		}
-		fmt.Fprintf(table, "%s\t%.0f ms\t%.0f ms\t%.0f ms\t%.0f MiB\t%s\n", c.title, f.Median*1000, f.Min*1000, f.Max*1000, f.PeakMiB, verdict)
+		fmt.Fprintf(table, "%s\t%.0f ms\t%.0f ms\t%.0f ms\t%.0f ms\t%.0f MiB\t%s\n", c.title, f.Median*1000, f.Min*1000, f.Max*1000, f.CPU*1000, f.PeakMiB, verdict)
 	}
 	_ = table.Flush() // the figures are also in the file
 	return met

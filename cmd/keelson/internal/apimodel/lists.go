@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"keelson/cmd/keelson/internal/document"
 )
 
 // Zones are availability zones. They read from 1, "1", "1,2" or a list.
@@ -81,7 +83,9 @@ func items[T any](n *yaml.Node, parse func(string) (T, error)) ([]T, error) {
 			if err != nil {
 				return nil, err
 			}
-			list = append(list, item)
+			if list = append(list, item); len(list) > document.MaxItems {
+				return nil, fmt.Errorf("holds more than the limit of %d items", document.MaxItems)
+			}
 		}
 	}
 	return list, nil

@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"keelson/agent/config"
 )
 
@@ -18,6 +16,9 @@ var StandardAddons = []string{
 }
 
 var identityForm = newForm(`[A-Za-z0-9][\w-]{2,127}`, "an identity's name: 3 to 128 letters, digits, hyphens and underscores")
+
+// Kubernetes' own parser takes any exponent, and needs minutes for a large one.
+var quantityForm = newForm(`\d*\.?\d+([numkMGTPE]|[KMGTPE]i|[eE]\d\d?)?`, "a quantity such as 100m or 1Gi")
 
 func (c *checker) kubernetes() {
 	k, at := c.Kubernetes(), KubernetesPath+"."
@@ -90,13 +91,8 @@ func (c *checker) addons(addons []Addon) {
 
 func (c *checker) container(at string, container Container) {
 	c.needs(at+"name", container.Name, nameForm)
-	for _, field := range [][2]string{
-		{"cpuRequests", container.CPURequests}, {"memoryRequests", container.MemoryRequests},
-		{"cpuLimits", container.CPULimits}, {"memoryLimits", container.MemoryLimits},
-	} {
-		if field[1] != "" {
-			_, err := resource.ParseQuantity(field[1])
-			c.refuse(err != nil, at+field[0], "must be a quantity such as 100m or 1Gi, found %.40q", field[1])
-		}
-	}
+	c.allows(at+"cpuRequests", container.CPURequests, quantityForm)
+	c.allows(at+"memoryRequests", container.MemoryRequests, quantityForm)
+	c.allows(at+"cpuLimits", container.CPULimits, quantityForm)
+	c.allows(at+"memoryLimits", container.MemoryLimits, quantityForm)
 }

@@ -66,7 +66,7 @@ func (c *checker) publicKey(at, line string) {
 }
 
 func (c *checker) windows() {
-	w, at := c.Model.Windows, WindowsPath+"."
+	w, at := c.Windows, WindowsPath+"."
 	if w == nil || !c.HasWindows() {
 		c.refuse(c.HasWindows(), WindowsPath, "is required with a Windows pool, with adminUsername and adminPassword")
 		c.warn(w != nil, WindowsPath, "has no effect: no pool has osType Windows")

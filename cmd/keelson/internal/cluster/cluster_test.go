@@ -256,3 +256,18 @@ func TestOptionsWithoutANodeSideAreRequiredByName(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysInKeyVaultStayReferences(t *testing.T) {
+	const secrets = "/subscriptions/s/resourceGroups/g/providers/Microsoft.KeyVault/vaults/v/secrets/"
+	c := mustBuild(t, draft(minimal, "certificateProfile.caCertificate="+secrets+"ca", "certificateProfile.caPrivateKey="+secrets+"key/1",
+		"certificateProfile.serviceAccountPrivateKey="+secrets+"accounts"), Options{})
+	if c.HasKubeconfig() || c.Nodes["workers"].Cluster.CACertificate != secrets+"ca" || !strings.Contains(string(c.Deployment.Parameters), `"secretName": "accounts"`) {
+		t.Errorf("kubeconfig %t, parameters:\n%s", c.HasKubeconfig(), c.Deployment.Parameters)
+	}
+	line := strings.Split(string(c.standIn[certs.ClusterCA].Certificate), "\n")[2]
+	for _, file := range c.Files() {
+		if strings.Contains(string(file.Content), line) {
+			t.Errorf("%s holds the stand-in authority", file.Name)
+		}
+	}
+}

@@ -122,7 +122,7 @@ func (s settings) addList(path string, list reflect.Value, tag string) {
 	var texts []string
 	for i := range list.Len() {
 		item, label := list.Index(i), fmt.Sprint(i)
-		if _, isText := item.Interface().(fmt.Stringer); isText || item.Kind() != reflect.Struct {
+		if _, isText := reflect.TypeAssert[fmt.Stringer](item); isText || item.Kind() != reflect.Struct {
 			texts = append(texts, fmt.Sprint(item.Interface()))
 			continue
 		}

@@ -79,8 +79,9 @@ func TestSyntaxErrorsNamePlaceAndCause(t *testing.T) {
 		`{} {}`:                                "nothing after the last }",
 		"{\x00\"\x00":                          "UTF-16 without a byte order mark",
 		`{"a":` + strings.Repeat("[", 100_000): "limit of 32 levels",
-		`{"a":[` + strings.Repeat("1,", MaxValues):     "limit of 50000 values",
-		`{"` + strings.Repeat("k", maxKey+1) + `": 1}`: "longer than the limit",
+		`{"a":[` + strings.Repeat("["+strings.Repeat("1,", 1000)+"],", 50): "limit of 50000 values",
+		`{"a":[` + strings.Repeat("1,", MaxItems+1):                        "limit of 2000 items",
+		`{"` + strings.Repeat("k", maxKey+1) + `": 1}`:                     "longer than the limit",
 	} {
 		_, problems := Parse(text)
 		if got := problems.Error(); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {

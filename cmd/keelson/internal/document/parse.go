@@ -15,12 +15,14 @@ import (
 	"keelson/agent/input"
 )
 
-// The limits on a file. A saved model of 200 pools needs a tenth of each.
+// The limits on a file, far above what a saved model of 200 pools needs.
 const (
 	MaxSize   = 2 << 20
 	MaxValues = 50_000
-	MaxDepth  = 32
-	maxKey    = 2048
+	// MaxItems is for one list or object.
+	MaxItems = 2000
+	MaxDepth = 32
+	maxKey   = 2048
 )
 
 // Read parses a file.
@@ -155,7 +157,7 @@ func (p *parser) collection(kind yaml.Kind, closer rune, depth int) (*yaml.Node,
 	}
 	n := &yaml.Node{Kind: kind, Line: p.line}
 	p.at++
-	for separated := true; ; {
+	for separated, items := true, 0; ; {
 		next, err := p.peek()
 		switch {
 		case err != nil:
@@ -169,6 +171,8 @@ func (p *parser) collection(kind yaml.Kind, closer rune, depth int) (*yaml.Node,
 			continue
 		case !separated || next == end:
 			return nil, p.unexpected(fmt.Sprintf("a comma, or the %c that closes line %d", closer, n.Line))
+		case items == MaxItems:
+			return nil, p.errorf("what starts on line %d holds more than the limit of %d items", n.Line, MaxItems)
 		case kind == yaml.MappingNode:
 			key, err := p.key(next)
 			if err != nil {
@@ -180,7 +184,7 @@ func (p *parser) collection(kind yaml.Kind, closer rune, depth int) (*yaml.Node,
 		if err != nil {
 			return nil, err
 		}
-		n.Content, separated = append(n.Content, item), false
+		n.Content, separated, items = append(n.Content, item), false, items+1
 	}
 }
 

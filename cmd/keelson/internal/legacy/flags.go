@@ -12,19 +12,48 @@ import (
 	"keelson/manifests"
 )
 
+// flagSets yields each map of flags with its component, the profiles' before the cluster's.
+func (r *rewrite) flagSets(yield func(component string, flags document.Node) bool) {
+	for profile := range r.profiles() {
+		if !yield(manifests.Kubelet, profile.Get("kubernetesConfig", "kubeletConfig")) {
+			return
+		}
+	}
+	for _, set := range [][2]string{
+		{manifests.Kubelet, "kubeletConfig"}, {manifests.APIServer, "apiServerConfig"},
+		{manifests.ControllerManager, "controllerManagerConfig"}, {manifests.Scheduler, "schedulerConfig"},
+	} {
+		if !yield(set[0], r.kubernetes(set[1])) {
+			return
+		}
+	}
+}
+
+// longestFlag bounds a flag's value, which may be a list to be copied to every pool.
+const longestFlag = 8 << 10
+
+// flagForms writes flags with hyphens. The components read _ as -, so --max_pods
+// would otherwise reach the kubelet but not the address plan.
+func (r *rewrite) flagForms() {
+	for _, flags := range r.flagSets {
+		for flag := range flags.Children() {
+			if name := strings.ReplaceAll(flag.Key, "_", "-"); name != flag.Key {
+				r.changed(flag, "now %s, which is how the component reads it", name)
+				flag.Rename(name)
+			}
+			if len(flag.Text()) > longestFlag {
+				r.discard(flag, fmt.Sprintf("its value is longer than the limit of %d KiB", longestFlag>>10))
+			}
+		}
+	}
+}
+
 // flags holds each component's flags against what its version accepts, and what Keelson sets itself.
 func (r *rewrite) flags() {
-	for _, key := range []string{"apiServerConfig", "controllerManagerConfig", "schedulerConfig"} {
-		r.respell(r.kubernetes(key))
-	}
 	r.admissionControl(r.kubernetes("apiServerConfig"))
-	for profile := range r.profiles() {
-		r.componentFlags(manifests.Kubelet, profile.Get("kubernetesConfig", "kubeletConfig"))
+	for component, flags := range r.flagSets {
+		r.componentFlags(component, flags)
 	}
-	r.componentFlags(manifests.Kubelet, r.kubernetes("kubeletConfig"))
-	r.componentFlags(manifests.APIServer, r.kubernetes("apiServerConfig"))
-	r.componentFlags(manifests.ControllerManager, r.kubernetes("controllerManagerConfig"))
-	r.componentFlags(manifests.Scheduler, r.kubernetes("schedulerConfig"))
 }
 
 func (r *rewrite) componentFlags(component string, flags document.Node) {

@@ -10,7 +10,6 @@ import (
 // kubeletSettings moves settings between the kubelet's flags and the model's
 // fields, so that each has one place.
 func (r *rewrite) kubeletSettings() {
-	r.respell(r.kubernetes("kubeletConfig"))
 	r.fieldsToFlags(r.kubernetes())
 	shared := r.kubernetes("kubeletConfig")
 	if domain := shared.Entry("--cluster-domain"); domain.Text() != "" {
@@ -19,7 +18,6 @@ func (r *rewrite) kubeletSettings() {
 		domain.Remove()
 	}
 	for profile := range r.profiles() {
-		r.respell(profile.Get("kubernetesConfig", "kubeletConfig"))
 		r.fieldsToFlags(profile.Get("kubernetesConfig"))
 		own := profile.Get("kubernetesConfig", "kubeletConfig")
 		if domain := own.Entry("--cluster-domain"); domain.Is(r.kubernetes("clusterDomain").Text(), "") {
@@ -42,17 +40,6 @@ func (r *rewrite) kubeletSettings() {
 		}
 	}
 	r.listsMoved(shared)
-}
-
-// respell writes flags with hyphens. The components read _ as -, so --max_pods
-// would otherwise reach the kubelet but not the address plan.
-func (r *rewrite) respell(flags document.Node) {
-	for flag := range flags.Children() {
-		if name := strings.ReplaceAll(flag.Key, "_", "-"); name != flag.Key {
-			r.changed(flag, "now %s, which is how the component reads it", name)
-			flag.Rename(name)
-		}
-	}
 }
 
 func (r *rewrite) fieldsToFlags(kubernetes document.Node) {

@@ -54,6 +54,7 @@ func run(root document.Node, table versions.Table, migrating bool) Result {
 	}
 	r.extensions()
 	r.addons()
+	r.flagForms()
 	r.kubeletSettings()
 	r.flags()
 	r.certificates()

@@ -6,6 +6,7 @@ import (
 
 	"keelson/agent/config"
 	"keelson/cmd/keelson/internal/apimodel"
+	"keelson/cmd/keelson/internal/arm/vmsize"
 	"keelson/cmd/keelson/internal/document"
 )
 
@@ -15,6 +16,11 @@ func (r *rewrite) machines(profile document.Node) {
 	r.distro(profile)
 	if n := profile.Get("storageProfile"); n.Is("StorageAccount") {
 		r.changed(n, "Azure has retired unmanaged disks; now %s", apimodel.ManagedDisks)
+		n.Set(apimodel.ManagedDisks)
+	}
+	size, known := vmsize.Parse(profile.Get("vmSize").Text())
+	if n := profile.Get("storageProfile"); n.Is(apimodel.Ephemeral) && known && !size.EphemeralOSDisk() {
+		r.obsolete(n, profile.Get("vmSize").Text()+" has no local storage that can hold an ephemeral OS disk, as Standard_D4ds_v5 has", "sets "+apimodel.ManagedDisks)
 		n.Set(apimodel.ManagedDisks)
 	}
 	if n := profile.Get("scaleSetPriority"); n.Is("Low") {
@@ -63,11 +69,8 @@ func (r *rewrite) distro(profile document.Node) {
 // labels removes those that a kubelet has refused to set on itself since 1.16.
 func (r *rewrite) labels(labels document.Node) {
 	for label := range labels.Children() {
-		probe := config.Node{Kubelet: config.Kubelet{Labels: map[string]string{label.Key: ""}}}
-		for _, p := range probe.Validate() {
-			if strings.HasPrefix(p.Path, "kubelet.labels") {
-				r.drop(label, p.Message)
-			}
+		if config.IsReservedLabel(label.Key) {
+			r.drop(label, "a kubelet may no longer set this label on itself; use a prefix outside kubernetes.io and k8s.io")
 		}
 	}
 }

@@ -96,8 +96,8 @@ func TestRunsTakeTurns(t *testing.T) {
 	done := make(chan error)
 	go func() { done <- put(out, nil, "model", "second") }()
 	select {
-	case <-done:
-		t.Fatal("the second run did not wait")
+	case err := <-done:
+		t.Fatalf("the second run did not wait (%v)", err)
 	case <-time.After(50 * time.Millisecond):
 	}
 	first.Close()
