@@ -43,7 +43,7 @@ type Pair struct{ Template, Parameters string }
 // each, in order. A template that fails is no error of Run's: see Result.Err.
 func Run(ctx context.Context, o Options, pairs ...Pair) ([]Result, error) {
 	if _, err := exec.LookPath("bash"); err != nil {
-		return nil, fmt.Errorf("%w: %v", ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	dir, err := os.MkdirTemp("", "arm-expand-")
 	if err != nil {

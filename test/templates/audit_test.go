@@ -133,11 +133,13 @@ func (a *auditor) balancer(lb armexpand.Resource) {
 }
 
 // sources returns who the security group admits to a port.
-func (c *cluster) sources(port int) []string {
+func (c *cluster) sources(port int) []string { return c.sourcesWith("Allow", port) }
+
+func (c *cluster) sourcesWith(access string, port int) []string {
 	var all []string
 	for _, rule := range parse(c.OfType(groupType)[0].Properties).at("securityRules").list() {
 		p := rule.at("properties")
-		if ports := p.at("destinationPortRange").String(); p.at("direction").String() == "Inbound" && (ports == "*" || ports == fmt.Sprint(port)) {
+		if ports := p.at("destinationPortRange").String(); p.at("direction").String()+p.at("access").String() == "Inbound"+access && (ports == "*" || ports == fmt.Sprint(port)) {
 			for _, source := range append(p.at("sourceAddressPrefixes").list(), p.at("sourceAddressPrefix")) {
 				if source.exists() {
 					all = append(all, source.String())
@@ -156,13 +158,22 @@ func (a *auditor) securityRules() {
 			a.want(!seen[key], "two security rules are %s", key)
 			seen[key] = true
 		}
-		a.want(p.at("direction").String() == "Outbound" || p.at("priority").value.(float64) < 500, "%v takes a priority of the cloud controller's", rule)
+		a.want(p.at("access").String() == "Allow" == (p.at("priority").value.(float64) < 500), "%v must allow before the cloud controller's rules, or deny after them", rule)
 	}
 	a.want(a.saved.at(kc+"sshAuthorizedIPRanges").exists() || len(a.sources(22)) == 0, "SSH is open to %v unasked", a.sources(22))
 	a.want(a.saved.at(kc+"rdpAuthorizedIPRanges").exists() || len(a.sources(3389)) == 0, "RDP is open to %v unasked", a.sources(3389))
 	open := !a.saved.at(kc+"authorizedIPRanges").exists() && a.saved.at(kc+"privateCluster.enabled").value != true
 	api := a.sources(443)
-	a.want(slices.Contains(api, "*") == open && (open || slices.Contains(api, "VirtualNetwork")), "the API is open to %v", api)
+	a.want(slices.Contains(api, "*") == open, "the API is open to %v", api)
+	if len(a.OfType(vnetType)) > 0 {
+		a.want(open || slices.Contains(api, "VirtualNetwork"), "the API is open only to %v", api)
+		return
+	}
+	// A default route in the user's VNET would put the whole Internet in the VirtualNetwork tag.
+	a.want(!slices.Contains(api, "VirtualNetwork"), "the API is open to whatever the VNET routes")
+	for port, closed := range map[int]bool{22: true, 3389: true, 443: !open} {
+		a.want(slices.Equal(a.sourcesWith("Deny", port), []string{"Internet"}) == closed, "port %d is denied to %v", port, a.sourcesWith("Deny", port))
+	}
 }
 
 // staticAddresses checks that each is usable in its subnet, and is claimed before any worker takes a dynamic one.

@@ -3,6 +3,7 @@ package templates
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,7 +49,7 @@ func TestWhatAzureWouldRefuseIsRefusedByName(t *testing.T) {
 			[]string{"resources, but ARM allows 800", "pool1 (421), pool0 (391)"}},
 		{model("a large expansion", with(pool+"count", 100, kc+"networkPlugin", "azure", kc+"kubeletConfig.--max-pods", "250"), singleVMs),
 			[]string{"once expanded, but ARM allows 4194304", "addresses and scripts of workers ("}},
-		{model("large parameters", manyPools(80, func(int) object { return object{"count": 1} }), with(kc+"kubeletConfig.--runtime-cgroups", "/"+strings.Repeat("x", 55000))),
+		{model("large parameters", manyPools(80, func(int) object { return object{"count": 1} }), with(kc+"httpProxyConfig", object{"httpProxy": "http://proxy.example", "noProxy": slices.Repeat([]string{strings.Repeat("x", 40) + ".example"}, 900)})),
 			[]string{"the parameters file would take", "The largest node configs are those of master ("}},
 		{model("many parameters", manyPools(130, func(i int) object {
 			return object{"count": 1, "hooks": object{"preProvision": []object{
@@ -65,6 +66,8 @@ func TestWhatAzureWouldRefuseIsRefusedByName(t *testing.T) {
 		{model("Windows on Arm", windowsPool, with(second+"vmSize", "Standard_D4ps_v5")), []string{"vmSize: Standard_D4ps_v5 is an Arm size"}},
 		{model("a small Windows disk", windowsPool, with(second+"osDiskSizeGB", 64, "properties.windowsProfile.windowsSku", "2025-datacenter-core")), []string{"osDiskSizeGB: is 64, but the image's disk has 127 GB"}},
 		{model("a newer image than size", with(pool+"vmSize", "Standard_D2_v2", pool+"distro", "ubuntu-24.04-gen2")), []string{"distro: is a second-generation image"}},
+		{model("a hotpatch image", windowsPool, with("properties.windowsProfile.windowsSku", "2025-datacenter-azure-edition")), []string{"windowsSku: is a hotpatch image"}},
+		{model("a confidential size", with(pool+"vmSize", "Standard_DC4as_v5")), []string{"vmSize: Standard_DC4as_v5 runs only confidential VMs"}},
 		{model("KMS for nobody", servicePrincipal, with(kc+"enableEncryptionWithExternalKms", true, "properties.servicePrincipalProfile.objectId", nil)), []string{"objectId: is required"}},
 		{model("a jumpbox like a master", jumpbox, with(kc+"privateCluster.jumpboxProfile.name", "k8s-master-15517140-0")), []string{"jumpboxProfile.name"}},
 	} {

@@ -23,7 +23,7 @@ func (p *planner) makeSubnets() {
 	space, field := p.nodeSpace()
 	masters, workers := space, netip.Prefix{}
 	switch {
-	case r.ScaleSetMasters && space.Bits() >= smallestSubnet && !(r.Masters.Subnet.IsValid() && r.WorkerSubnet.IsValid()):
+	case r.ScaleSetMasters && space.Bits() >= smallestSubnet && (!r.Masters.Subnet.IsValid() || !r.WorkerSubnet.IsValid()):
 		p.problems.Add(field, "%s cannot be split into a subnet for scale-set masters and one for pools; use a larger range", space)
 		return
 	case r.ScaleSetMasters:

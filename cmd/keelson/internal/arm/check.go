@@ -78,6 +78,7 @@ func (c *checker) checkSize(role apimodel.Role) {
 	}
 	at := role.Path + ".vmSize"
 	c.refuse(size.Arm() && role.Windows(), at, "%s is an Arm size, and Windows nodes need x64", role.VMSize)
+	c.refuse(size.Confidential(), at, "%s runs only confidential VMs, which Keelson does not make; choose another size", role.VMSize)
 	c.refuse(c.hub && !size.Generation1(), at, "%s boots only second-generation images, which Azure Stack Hub does not run", role.VMSize)
 	c.refuse(role.StorageProfile == apimodel.Ephemeral && !size.EphemeralOSDisk(), role.Path+".storageProfile",
 		"%s has no local storage that can hold an ephemeral OS disk; choose a size that has, such as Standard_D4ds_v5, or use ManagedDisks", role.VMSize)
@@ -105,15 +106,19 @@ const (
 	windowsImageGB = 127
 )
 
+var hotpatched = regexp.MustCompile(`^2022-.*azure-edition-(core|hotpatch)|^2025-.*azure-edition`)
+
 func (c *checker) checkImage(role apimodel.Role) {
 	size, known := vmsize.Parse(role.VMSize)
 	field, imageGB, generation2 := role.Path+".distro", smallImageGB, strings.HasSuffix(role.Distro, apimodel.Gen2)
 	switch {
 	case c.microsoftImage(role):
-		sku := c.m.Windows.SKU
-		if field, generation2 = apimodel.WindowsPath+".windowsSku", windowsIsGeneration2(sku); !strings.Contains(strings.ToLower(sku), "smalldisk") {
+		sku := strings.ToLower(c.m.Windows.SKU)
+		field, generation2 = apimodel.WindowsPath+".windowsSku", windowsIsGeneration2(sku)
+		if !strings.Contains(sku, "smalldisk") {
 			imageGB = windowsImageGB
 		}
+		c.refuse(hotpatched.MatchString(sku), field, "is a hotpatch image, which Azure accepts only if it may patch and restart the machines itself; choose one without azure-edition, such as 2025-datacenter-core")
 	case role.Windows() || role.Image != nil:
 		return
 	}

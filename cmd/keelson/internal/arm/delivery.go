@@ -18,7 +18,7 @@ func (b *builder) deliver(role apimodel.Role) extension.Delivery {
 		Node: b.node(role), Slots: b.slots(role),
 		AgentURL: extension.Late{Value: agentURL, Size: b.agentURLSize()}, AgentFile: agent.file, AgentSHA256: b.agentDigest(agent),
 		Before: b.hooks("preProvision", role.Hooks.PreProvision), After: b.hooks("postProvision", role.Hooks.PostProvision),
-		Network: b.downloadNetwork(), Payload: nodeConfigs.At(expr.Text(role.Name)), ForceUpdateTag: forceUpdateTag,
+		Network: b.downloadNetwork(), StackHub: b.hub, Payload: nodeConfigs.At(expr.Text(role.Name)), ForceUpdateTag: forceUpdateTag,
 	})
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
@@ -46,7 +46,7 @@ func (b *builder) hooks(stage string, hooks []apimodel.Hook) []extension.Hook {
 }
 
 func (c cluster) downloadNetwork() extension.Network {
-	n := extension.Network{StackHub: c.hub}
+	var n extension.Network
 	if proxy := c.kc.HTTPProxy; proxy != nil {
 		n.HTTPProxy, n.HTTPSProxy, n.NoProxy, n.Authorities = proxy.HTTP.Reveal(), proxy.HTTPS.Reveal(), proxy.NoProxy, proxy.TrustedCA
 	}

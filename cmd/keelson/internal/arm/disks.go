@@ -9,6 +9,9 @@ import (
 	"keelson/cmd/keelson/internal/arm/vmsize"
 )
 
+// largestCachedGB is the largest disk that Azure lets a host cache.
+const largestCachedGB = 4095
+
 // diskTier is the best that a size can attach. Azure Stack Hub has no standard SSDs.
 func (c cluster) diskTier(size string) expr.Value {
 	switch {
@@ -31,6 +34,9 @@ func (b *builder) storageProfile(role apimodel.Role, vm string) resource.Storage
 
 	attach := func(lun int, suffix string, sizeGB int, caching string) {
 		disk := resource.Disk{CreateOption: "Empty", Caching: expr.Text(caching), SizeGB: sizeGB, Managed: managed}
+		if sizeGB > largestCachedGB {
+			disk.Caching = "None"
+		}
 		if vm != "" {
 			disk.Name = expr.Text(vm + suffix)
 		}

@@ -68,7 +68,7 @@ func (b *builder) addScaleSet(role apimodel.Role, profile resource.Profile, deli
 		Zones: expr.Texts(role.Zones), Identity: b.machineIdentity(role), Tags: b.machineTags(role, name),
 		DependsOn: slices.Concat(b.interfaceNeeds(role), b.grants), Properties: set,
 	})
-	b.costs[role.Name] = delivery.Size
+	b.costs[role.Name] = delivery.Size()
 }
 
 func (b *builder) addSingleMachines(role apimodel.Role, profile resource.Profile, delivery extension.Delivery) {
@@ -95,7 +95,7 @@ func (b *builder) addSingleMachines(role apimodel.Role, profile resource.Profile
 		vmID := b.add(virtualMachines, expr.Text(name), r)
 		b.add(extensions, expr.Text(name+"/"+extensionName), resource.Resource{DependsOn: []expr.Value{vmID}, Properties: delivery.Extension})
 	}
-	b.costs[role.Name] = role.Count * delivery.Size
+	b.costs[role.Name] = role.Count * delivery.Size()
 }
 
 func (b *builder) osProfile(role apimodel.Role) resource.OSProfile {

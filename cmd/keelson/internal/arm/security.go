@@ -33,11 +33,17 @@ type rules []resource.Named[resource.SecurityRule]
 func (b *builder) addSecurityGroup() expr.Value {
 	var in rules
 	api := b.kc.AuthorizedIPRanges
+	closed := []int{sshPort, rdpPort}
 	if b.public() && len(api) == 0 {
 		in.allow("allow_kube_tls", "The Kubernetes API", config.APIPort, []expr.Value{"*"}, 1)
 	} else {
 		b.allowRanges(&in, "allow_kube_tls", "The Kubernetes API, from authorizedIPRanges", config.APIPort, api)
-		in.allow("allow_kube_tls_vnet", "The Kubernetes API, from the cluster's own network", config.APIPort, []expr.Value{"VirtualNetwork"}, 1)
+		inside := []expr.Value{"VirtualNetwork"}
+		if b.m.CustomVNET() {
+			inside = ranges(b.Addresses.VNET) // see inboundBlock
+		}
+		in.allow("allow_kube_tls_vnet", "The Kubernetes API, from the cluster's own network", config.APIPort, inside, 1)
+		closed = append(closed, config.APIPort)
 	}
 	if b.public() && len(api) > 0 {
 		// Nodes dial the private address. A pod or a person on a node that uses the public name arrives from these.
@@ -58,7 +64,7 @@ func (b *builder) addSecurityGroup() expr.Value {
 	if most := sparePriority - firstPriority; len(in) > most {
 		b.problems.Add(apimodel.KubernetesPath+".authorizedIPRanges", "the authorized ranges need %d security rules, but %d fit before the cloud controller's; merge them into fewer", len(in), most)
 	}
-	return b.add(securityGroups, expr.Text(b.securityGroupName()), resource.Resource{Properties: resource.SecurityGroup{Rules: append(in, b.outboundBlock()...)}})
+	return b.add(securityGroups, expr.Text(b.securityGroupName()), resource.Resource{Properties: resource.SecurityGroup{Rules: slices.Concat(in, b.inboundBlock(closed), b.outboundBlock())}})
 }
 
 // sourcesPerRule is 1 on Azure Stack Hub, where not every build has rules with lists.
@@ -111,6 +117,23 @@ func (rs *rules) allow(name string, description expr.Value, port int, sources []
 		}
 		*rs = append(*rs, resource.Named[resource.SecurityRule]{Name: expr.Text(numbered), Properties: rule})
 	}
+}
+
+// inboundBlock closes ports to the Internet in a custom VNET. A default route on
+// the user's subnet widens the VirtualNetwork tag to every address, and Azure's
+// default rules would then admit everyone. These come after all other rules.
+func (c cluster) inboundBlock(ports []int) rules {
+	if !c.m.CustomVNET() {
+		return nil
+	}
+	var block rules
+	for i, port := range ports {
+		block = append(block, resource.Named[resource.SecurityRule]{Name: expr.Text(fmt.Sprint("deny_internet_", port)), Properties: resource.SecurityRule{
+			Description: "What no earlier rule admits", Priority: lastPriority - i, Direction: "Inbound", Access: "Deny", Protocol: "Tcp",
+			Source: "Internet", SourcePort: "*", Destination: "VirtualNetwork", DestinationPort: expr.Text(strconv.Itoa(port)),
+		}})
+	}
+	return block
 }
 
 // outboundBlock closes the Internet, apart from the Azure services that the cluster itself needs.

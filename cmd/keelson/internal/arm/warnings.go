@@ -43,7 +43,7 @@ func (b *builder) warnings() input.Problems {
 	warn(kc.OutboundType == apimodel.OutboundUserRoutes && b.ownRouteTable(), kubernetesField+"routeTableID",
 		"is not set, but a subnet has only one route table: set it to the one that holds your routes, so that pods' routes are added there")
 	warn(b.m.Features.BlockOutboundInternet, "properties.featureFlags.blockOutboundInternet", "leaves nodes only the VNET and Azure's storage: the agent, programs and images must all come from there")
-	warn(b.expanded > mostFileBytes*4/5, apimodel.PoolsPath, "the template takes about %d of the %d bytes that ARM allows once it is expanded; keep the resource group's name short, as every id repeats it", b.expanded, mostFileBytes)
+	warn(b.expanded > mostFileBytes*3/4, apimodel.PoolsPath, "the template takes about %d of the %d bytes that ARM allows once it is expanded; keep the resource group's name short, as every id repeats it", b.expanded, mostFileBytes)
 	warn(b.public() && b.m.CustomCloud == nil && reservedLabel.MatchString(b.m.Master.DNSPrefix), apimodel.MasterPath+".dnsPrefix",
 		"holds %q, a word that Azure reserves and may refuse in a public DNS name", reservedLabel.FindString(b.m.Master.DNSPrefix))
 	return warnings

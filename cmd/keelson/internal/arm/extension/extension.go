@@ -53,8 +53,6 @@ type Network struct {
 	NoProxy               []string
 	// Authorities are further ones to trust, in PEM. Windows uses its own store.
 	Authorities string
-	// StackHub also trusts the stamp's root, which Azure's guest agent places on Linux.
-	StackHub bool
 }
 
 // A Request describes one role.
@@ -68,6 +66,8 @@ type Request struct {
 
 	Before, After []Hook
 	Network       Network
+	// StackHub has older extensions, and a private root that Azure's guest agent places on Linux.
+	StackHub bool
 
 	// Payload is where the template finds the Delivery's Payload.
 	Payload        expr.Value
@@ -92,18 +92,31 @@ type Delivery struct {
 	Payload    Payload
 	// Variables are the fixed scripts that the expressions refer to.
 	Variables map[string]expr.Value
-	// Size is about how many bytes each machine adds to the expanded template.
-	Size int
+}
+
+// Size returns the bytes that each machine adds to a template once the values of
+// its parameters and variables are put in, which is the form that ARM limits.
+func (d Delivery) Size() int {
+	size := len(d.Payload.Config) + len(d.Payload.Setup) + len(d.Payload.Before) + len(d.Payload.After)
+	for _, script := range d.Variables {
+		size += len(script)
+	}
+	return size
 }
 
 // New builds a role's delivery. Its error says which of Azure's limits the role
 // exceeds, and names the largest parts.
 func New(r Request) (Delivery, error) {
-	build := forLinux
+	build, version, hubVersion := forLinux, expr.Value("2.1"), expr.Value("2.0")
 	if r.Node.OS == config.Windows {
-		build = forWindows
+		build, version, hubVersion = forWindows, "1.10", "1.8"
+	}
+	if r.StackHub {
+		version = hubVersion
 	}
 	d, err := build(r)
+	// The version is the oldest that will do: Azure takes the newest minor one that it has.
+	d.Extension.Version = version
 	d.Extension.AutoUpgrade, d.Extension.ForceUpdateTag = true, r.ForceUpdateTag
 	return d, err
 }

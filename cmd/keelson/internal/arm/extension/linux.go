@@ -2,7 +2,6 @@ package extension
 
 import (
 	_ "embed"
-	"encoding/base64"
 	"fmt"
 	"strings"
 
@@ -24,7 +23,7 @@ const mostScript = 98304
 
 func forLinux(r Request) (Delivery, error) {
 	node, _ := withBlanks(r.Node, r.Slots, false)
-	setup := form{text: linuxNetwork(r.Network)}
+	setup := form{text: linuxNetwork(r.Network, r.StackHub)}
 	var before, after form
 	before.addHooks(r.Before, "\n")
 	after.addHooks(r.After, "\n")
@@ -48,12 +47,11 @@ func forLinux(r Request) (Delivery, error) {
 
 	d := Delivery{
 		Extension: resource.Extension{
-			Publisher: "Microsoft.Azure.Extensions", Type: "CustomScript", Version: "2.1",
+			Publisher: "Microsoft.Azure.Extensions", Type: "CustomScript",
 			Protected: resource.ProtectedScript{Script: expr.Base64(s.value())},
 		},
 		Payload:   Payload{node.text, setup.text, before.text, after.text},
 		Variables: s.variables,
-		Size:      base64.StdEncoding.EncodedLen(s.size),
 	}
 	if s.size > mostScript {
 		return d, tooLarge("the extension's script", s.size, mostScript, append(configParts(node.text), scriptParts(r)...),
@@ -66,7 +64,7 @@ func forLinux(r Request) (Delivery, error) {
 func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // linuxNetwork returns the lines that let curl, and nothing else, use a proxy and trust more authorities.
-func linuxNetwork(n Network) string {
+func linuxNetwork(n Network, stackHub bool) string {
 	var lines, exports string
 	export := func(name, value string) {
 		if value != "" {
@@ -76,9 +74,9 @@ func linuxNetwork(n Network) string {
 	export("http_proxy", n.HTTPProxy)
 	export("https_proxy", n.HTTPSProxy)
 	export("no_proxy", strings.Join(n.NoProxy, ","))
-	if n.Authorities != "" || n.StackHub {
+	if n.Authorities != "" || stackHub {
 		files := "/etc/ssl/certs/ca-certificates.crt"
-		if n.StackHub {
+		if stackHub {
 			files += " /var/lib/waagent/Certificates.pem"
 		}
 		lines = fmt.Sprintf("{ cat %s 2>/dev/null || :; echo; decode '%s'; } >\"$work/trusted.pem\"\n", files, encode(n.Authorities))

@@ -2,7 +2,6 @@ package extension
 
 import (
 	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
@@ -63,13 +62,12 @@ func forWindows(r Request) (Delivery, error) {
 	data := node.filled(r.Payload.Select("config"))
 	d := Delivery{
 		Extension: resource.Extension{
-			Publisher: "Microsoft.Compute", Type: "CustomScriptExtension", Version: "1.10",
+			Publisher: "Microsoft.Compute", Type: "CustomScriptExtension",
 			Protected: resource.ProtectedScript{Command: s.value()},
 		},
 		CustomData: data.Encoded().Value,
 		Payload:    Payload{node.text, setup.text, before.text, after.text},
 		Variables:  s.variables,
-		Size:       s.size + base64.StdEncoding.EncodedLen(data.Size),
 	}
 	var faults []error
 	if s.size > mostCommand {
@@ -97,11 +95,6 @@ func windowsNetwork(n Network) string {
 	if n.HTTPProxy == "" && n.HTTPSProxy == "" {
 		return ""
 	}
-	var proxies string
-	for _, p := range [][2]string{{"http", n.HTTPProxy}, {"https", n.HTTPSProxy}} {
-		if p[1] != "" {
-			proxies += fmt.Sprintf("%s=Decode '%s';", p[0], encode(p[1]))
-		}
-	}
-	return fmt.Sprintf("$proxies=@{%s};$direct=(Decode '%s').Split(',');", proxies, encode(strings.Join(n.NoProxy, ","))) + oneLine(windowsProxy)
+	return fmt.Sprintf("$proxies=@{http=Decode '%s';https=Decode '%s'};$direct=(Decode '%s').Split(',');",
+		encode(n.HTTPProxy), encode(n.HTTPSProxy), encode(strings.Join(n.NoProxy, ","))) + oneLine(windowsProxy)
 }

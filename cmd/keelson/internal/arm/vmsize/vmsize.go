@@ -17,6 +17,8 @@ type Size struct {
 	// number is the count of vCPUs, except in the oldest families, where it is only a rank.
 	number  int
 	version int
+	// nested sizes hold confidential guests, and are ordinary VMs themselves.
+	nested bool
 }
 
 var (
@@ -30,7 +32,7 @@ func Parse(text string) (Size, bool) {
 	if parts == nil {
 		return Size{}, false
 	}
-	s := Size{family: strings.ToUpper(parts[1]), features: parts[3], version: 1}
+	s := Size{family: strings.ToUpper(parts[1]), features: parts[3], version: 1, nested: strings.HasPrefix(parts[4], "_cc")}
 	s.number, _ = strconv.Atoi(parts[2])
 	if v := version.FindStringSubmatch(parts[4]); v != nil {
 		s.version, _ = strconv.Atoi(v[1])
@@ -54,6 +56,9 @@ func (s Size) Arm() bool { return s.has("p") }
 // Burstable reports whether the size is of the B series, which has no spot capacity.
 func (s Size) Burstable() bool { return s.in("B") }
 
+// Confidential reports whether the size runs only confidential VMs, which need images and settings of their own.
+func (s Size) Confidential() bool { return s.in("DC", "EC") && s.version >= 5 && !s.nested }
+
 // PremiumDisks reports whether premium SSDs can be attached.
 func (s Size) PremiumDisks() bool { return s.has("s") || s.in("DS", "GS") }
 
@@ -72,14 +77,15 @@ func (s Size) EphemeralOSDisk() bool {
 
 // Generation1 reports whether the size boots first-generation (BIOS) images.
 func (s Size) Generation1() bool {
-	return !(s.Arm() || s.version >= 6 || s.in("DC", "EC", "FX", "HX", "NCC") || s.in("M", "ND") && s.version >= 2 ||
-		s.in("NC") && s.version >= 4 || s.in("L") && s.version >= 4)
+	onlyLater := s.Arm() || s.version >= 6 || s.in("DC", "EC", "FX", "HX", "NCC") || s.in("M", "ND") && s.version >= 2 ||
+		s.in("NC") && s.version >= 4 || s.in("L") && s.version >= 4
+	return !onlyLater
 }
 
 // Generation2 reports whether the size is known to boot second-generation (UEFI) images.
 func (s Size) Generation2() bool {
 	return !s.Generation1() || s.version >= 5 || s.in("B") ||
-		s.PremiumDisks() && s.version >= 2 && !(s.in("NV") && s.version == 2)
+		s.PremiumDisks() && s.version >= 2 && (s.version > 2 || !s.in("NV"))
 }
 
 // AcceleratedNetworking reports whether the size is known to support it. Azure
