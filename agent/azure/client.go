@@ -1,14 +1,21 @@
-// Package azure is the agent's client for Azure.
+// Package azure is the agent's client for the instance metadata service, Resource
+// Manager and the cluster's blob container.
+//
+// Each call makes one attempt, and its error has a failure kind and is marked if it
+// can heal. Callers may retry as briskly as they like: a service that has failed is
+// left alone for a while, and its last error is returned in the meantime.
+//
+// It makes plain REST calls through azcore's pipeline. The generated clients would
+// add megabytes to a program that each VM downloads.
 package azure
 
 import (
-	"context"
-	"errors"
-	"io"
 	"net"
-	"net/netip"
+	"net/http"
+	"time"
 
 	"keelson/agent/config"
+	"keelson/agent/failure"
 )
 
 // A machine is on Azure if AssetTagFile holds AssetTag.
@@ -17,27 +24,66 @@ const (
 	AssetTag     = "7783-7084-3265-9085-8269-3286-77"
 )
 
-type (
-	Client    struct{}
-	Interface struct {
-		MAC       net.HardwareAddr
-		Addresses []netip.Addr
-	}
-	Blob struct {
-		Name string
-		Size int64
-	}
+const (
+	connectTimeout  = 10 * time.Second
+	metadataTimeout = 10 * time.Second
+	requestTimeout  = 30 * time.Second
 )
 
-func New(*config.Azure, bool) *Client                                   { return &Client{} }
-func (c *Client) HasMetadata() bool                                     { return false }
-func (c *Client) HasStorage() bool                                      { return false }
-func (c *Client) Interfaces(context.Context) ([]Interface, error)       { return nil, errors.ErrUnsupported }
-func (c *Client) Masters(context.Context) ([]netip.Addr, error)         { return nil, errors.ErrUnsupported }
-func (c *Client) Gone(context.Context, string) (bool, error)            { return false, errors.ErrUnsupported }
-func (c *Client) Put(context.Context, string, io.ReaderAt, int64) error { return errors.ErrUnsupported }
-func (c *Client) Get(context.Context, string, io.Writer) (bool, error) {
-	return false, errors.ErrUnsupported
+// A Client acts as one node's identity. It is safe for concurrent use, and should be
+// shared, because it is what keeps the pace.
+type Client struct {
+	config  config.Azure
+	cloud   config.AzureEndpoints
+	onAzure bool
+
+	metadata, login, arm, storage *service
+	session                       session
 }
-func (c *Client) List(context.Context, string) ([]Blob, error) { return nil, errors.ErrUnsupported }
-func (c *Client) Delete(context.Context, string) error         { return errors.ErrUnsupported }
+
+// New returns a client for the cloud that c describes; c may be nil. onAzure says that
+// the machine has Azure's asset tag. Nothing is read or dialled until a call, so a
+// plan can hold a client.
+func New(c *config.Azure, onAzure bool) *Client {
+	client := &Client{onAzure: onAzure, session: session{busy: make(chan struct{}, 1)}}
+	if c != nil {
+		client.config = *c
+	}
+	client.cloud = endpoints(client.config)
+
+	direct, outbound := newTransport(), newTransport()
+	outbound.Proxy = http.ProxyFromEnvironment
+	client.metadata = &service{
+		transport: direct, timeout: metadataTimeout, pace: pace{rationed: true},
+		unreachable: failure.MetadataUnavailable, judge: judgeMetadata,
+	}
+	client.login = &service{
+		transport: outbound, timeout: requestTimeout,
+		unreachable: failure.AzureUnreachable, judge: judgeLogin,
+	}
+	client.arm = &service{
+		transport: outbound, timeout: requestTimeout, pace: pace{rationed: true},
+		unreachable: failure.AzureUnreachable, judge: judgeARM,
+	}
+	client.storage = &service{
+		transport: outbound, timeout: requestTimeout, bulky: true,
+		unreachable: failure.StorageUnreachable, judge: judgeStorage,
+	}
+	if sp := client.config.ServicePrincipal; sp != nil {
+		client.login.secret = sp.Secret
+	}
+	return client
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
+		// Azure's load balancers drop a connection that is idle for four minutes, and tell nobody.
+		IdleConnTimeout: time.Minute, DisableCompression: true,
+	}
+}
+
+// missing reports a field of the config that a call needs.
+func missing(field string) error {
+	return failure.AzureSettingsUnusable.New("azure.%s is not set", field)
+}

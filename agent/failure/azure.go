@@ -2,6 +2,9 @@ package failure
 
 // Azure. Sign-in and Resource Manager share 120, as they did in aks-engine.
 var (
+	AzureSettingsUnusable = define("azure-settings-unusable", 120,
+		"the agent cannot call Azure with the settings that it has",
+		"correct what the evidence names; the deployment fills in fields that a generated config leaves empty")
 	AzureCredentialsRejected = define("azure-credentials-rejected", 120,
 		"Azure does not accept this node's identity",
 		"check that the managed identity is assigned to the machine, or that the service principal exists and its secret or certificate has not expired")

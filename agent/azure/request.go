@@ -1,0 +1,94 @@
+package azure
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+
+	"keelson/agent/failure"
+	"keelson/agent/version"
+	"keelson/agent/wait"
+)
+
+const (
+	// maxDocument bounds an answer that is read into memory. A page of 5,000 blobs, or of
+	// network interfaces with 256 addresses each, is a few megabytes.
+	maxDocument = 32 << 20
+	// maxPages ends a listing whose links go round in a circle.
+	maxPages = 50
+)
+
+type request struct {
+	// method is GET unless set.
+	method, url string
+	header      map[string]string
+	body        []byte
+	// authorize returns the Authorization header of the finished request.
+	authorize func(*http.Request) (string, error)
+}
+
+// once configures the SDK to send each request a single time, and only through transport.
+func once(transport policy.Transporter) policy.ClientOptions {
+	return policy.ClientOptions{Transport: transport, Retry: policy.RetryOptions{MaxRetries: -1}}
+}
+
+// send returns an answer whose body the caller must close.
+func (s *service) send(ctx context.Context, r request) (*http.Response, error) {
+	built, err := runtime.NewRequest(ctx, cmp.Or(r.method, http.MethodGet), r.url)
+	if err != nil {
+		return nil, failure.AzureSettingsUnusable.Wrap(err)
+	}
+	runtime.SkipBodyDownload(built)
+	raw := built.Raw()
+	if len(r.body) > 0 {
+		if err := built.SetBody(streaming.NopCloser(bytes.NewReader(r.body)), "application/octet-stream"); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range r.header {
+		raw.Header.Set(name, value)
+	}
+	if r.authorize != nil {
+		proof, err := r.authorize(raw)
+		if err != nil {
+			return nil, err
+		}
+		raw.Header.Set("Authorization", proof)
+	}
+	options := once(s)
+	response, err := runtime.NewPipeline("keelson-agent", version.String(), runtime.PipelineOptions{}, &options).Do(built)
+	if err != nil && wait.Ended(ctx) {
+		// The pipeline has put the context's bare error in place of the service's.
+		return nil, wait.Transient(s.unreachable.New("%s: %w", describe(raw), cmp.Or(ctx.Err(), context.DeadlineExceeded)))
+	}
+	return response, err
+}
+
+// get reads a document. Errors never quote it: it may hold anything.
+func (s *service) get(ctx context.Context, r request, decode func([]byte, any) error, into any) error {
+	response, err := s.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	document, err := io.ReadAll(io.LimitReader(response.Body, maxDocument))
+	if err != nil {
+		return err
+	}
+	if decode(document, into) != nil {
+		return s.garbled("%s answered with %d bytes of %.40q that are not the expected document",
+			describe(response.Request), len(document), response.Header.Get("Content-Type"))
+	}
+	return nil
+}
+
+func (s *service) getJSON(ctx context.Context, r request, into any) error {
+	return s.get(ctx, r, json.Unmarshal, into)
+}
