@@ -128,3 +128,9 @@ func Includes(bundle []byte, authority *x509.Certificate) bool {
 		return bytes.Equal(c.RawSubjectPublicKeyInfo, authority.RawSubjectPublicKeyInfo)
 	})
 }
+
+// First returns the first certificate of a bundle, both in PEM.
+func First(bundle []byte) []byte {
+	_, rest := pem.Decode(bundle)
+	return bundle[:len(bundle)-len(rest)]
+}

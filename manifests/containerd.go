@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"encoding/json"
 	"path"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 const (
 	ContainerdConfigFile = "/etc/containerd/config.toml"
 	RegistryFolder       = "/etc/containerd/certs.d"
-	KubenetTemplateFile  = "/etc/containerd/kubenet.conflist.template"
 	ContainerdSocket     = "/run/containerd/containerd.sock"
 	ContainerdEndpoint   = "unix://" + ContainerdSocket
 	CNIBinFolder         = "/opt/cni/bin"
@@ -37,9 +35,8 @@ type containerdConfig struct {
 		Runtime struct {
 			RestrictOOMScoreAdj bool `toml:"restrict_oom_score_adj,omitempty"`
 			CNI                 struct {
-				BinDirs      []string `toml:"bin_dirs"`
-				ConfDir      string   `toml:"conf_dir"`
-				ConfTemplate string   `toml:"conf_template"`
+				BinDirs []string `toml:"bin_dirs"`
+				ConfDir string   `toml:"conf_dir"`
 			} `toml:"cni"`
 			Containerd struct {
 				Runtimes map[string]containerdRuntime `toml:"runtimes"`
@@ -68,7 +65,6 @@ func (n Node) ContainerdConfig() []byte {
 	c.Plugins.Runtime.RestrictOOMScoreAdj = n.Container // a container may not be allowed to lower the score
 	c.Plugins.Runtime.CNI.BinDirs = []string{CNIBinFolder}
 	c.Plugins.Runtime.CNI.ConfDir = CNIConfigFolder
-	c.Plugins.Runtime.CNI.ConfTemplate = KubenetTemplateFile
 	c.Plugins.Runtime.Containerd.Runtimes = map[string]containerdRuntime{"runc": runc}
 	return append([]byte(Header), must(toml.Marshal(c))...)
 }
@@ -96,43 +92,9 @@ func RegistryHosts(mirrors []string) []byte {
 	return []byte(text)
 }
 
-// KubenetTemplate is the bridge network, which containerd completes with the node's
-// pod ranges once the API server has given them.
-func (n Node) KubenetTemplate() []byte {
-	type subnet struct {
-		Subnet string `json:"subnet"`
-	}
-	type ipam struct {
-		Type   string     `json:"type"`
-		Ranges [][]subnet `json:"ranges"`
-		// DataDir is emptied by a reboot, which ends every pod without a word to the plugin.
-		DataDir string `json:"dataDir"`
-	}
-	type plugin struct {
-		Type             string          `json:"type"`
-		Bridge           string          `json:"bridge,omitempty"`
-		IsDefaultGateway bool            `json:"isDefaultGateway,omitempty"`
-		HairpinMode      bool            `json:"hairpinMode,omitempty"`
-		IPAM             *ipam           `json:"ipam,omitempty"`
-		Capabilities     map[string]bool `json:"capabilities,omitempty"`
-	}
-	addresses := &ipam{Type: "host-local", DataDir: "/run/cni/networks"}
-	for _, index := range []string{"0", "1"}[:len(n.Network.PodCIDRs)] {
-		addresses.Ranges = append(addresses.Ranges, []subnet{{"{{index .PodCIDRRanges " + index + "}}"}})
-	}
-	return append(must(json.MarshalIndent(struct {
-		CNIVersion string   `json:"cniVersion"`
-		Name       string   `json:"name"`
-		Plugins    []plugin `json:"plugins"`
-	}{"1.0.0", "kubenet", []plugin{
-		{Type: "bridge", Bridge: "cbr0", IsDefaultGateway: true, HairpinMode: true, IPAM: addresses},
-		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
-	}}, "", "  ")), '\n')
-}
-
 // ContainerdService is containerd's unit. Stopping it leaves containers running.
 func ContainerdService() []byte {
-	return daemon(
+	return daemon("notify",
 		[]string{"Description=containerd", "After=network.target dbus.service"},
 		[]string{
 			execStart(Program("containerd"), []string{"--config=" + ContainerdConfigFile}),

@@ -10,6 +10,7 @@ import (
 	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
 
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/certs"
 )
 
@@ -46,7 +47,7 @@ func (n Node) APIServerComponent() ControlPlaneComponent {
 		"--client-ca-file":                     ClusterCAFile,
 		"--enable-admission-plugins":           "ExtendedResourceToleration",
 		"--enable-bootstrap-token-auth":        "true",
-		"--etcd-servers":                       LoopbackURL(EtcdClientPort),
+		"--etcd-servers":                       LoopbackURL(etcd.ClientPort),
 		"--etcd-cafile":                        EtcdCAFile,
 		"--etcd-certfile":                      CertFile(certs.EtcdClient),
 		"--etcd-keyfile":                       KeyFile(certs.EtcdClient),
@@ -66,6 +67,10 @@ func (n Node) APIServerComponent() ControlPlaneComponent {
 		// Without this it waits a minute for watches to end, and a restart is a minute's outage.
 		"--shutdown-watch-termination-grace-period": "2s",
 	}), n.ControlPlane.APIServerFlags, "controlPlane.apiServerFlags")
+	if _, set := c.Flags["--shutdown-delay-duration"]; !set && n.ControlPlane.Count > 1 {
+		// It serves on, saying that it is not ready, until the load balancers' probes have taken it out.
+		c.Flags["--shutdown-delay-duration"] = "15s"
+	}
 	// Without NodeRestriction a worker's certificate could change any node.
 	c.include("--enable-admission-plugins", "NodeRestriction")
 	return ControlPlaneComponent{c, config.APIPort, "/livez", "/readyz", "250m", "256Mi"}
@@ -109,7 +114,7 @@ func (n Node) ControllerManagerComponent() ControlPlaneComponent {
 		"--allocate-node-cidrs":              "true",
 		"--cluster-cidr":                     commas(n.Network.PodCIDRs),
 		"--service-cluster-ip-range":         commas(n.Network.ServiceCIDRs),
-		"--cluster-signing-cert-file":        ClusterCAFile,
+		"--cluster-signing-cert-file":        SignerFile,
 		"--cluster-signing-key-file":         ClusterCAKeyFile,
 		"--root-ca-file":                     ClusterCAFile,
 		"--service-account-private-key-file": ServiceAccountKeyFile,

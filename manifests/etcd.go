@@ -2,31 +2,24 @@ package manifests
 
 import (
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/certs"
 )
 
-// etcd's place on a master.
-const (
-	EtcdUser       = "etcd"
-	EtcdFolder     = "/var/lib/etcddisk"
-	EtcdDiskLabel  = "etcd_disk"
-	EtcdClientPort = 2379
-	etcdPeerPort   = 2380
-)
+// EtcdDiskLabel is the label of the filesystem on etcd's disk.
+const EtcdDiskLabel = "etcd_disk"
 
-// EtcdCommand is etcd's flags. etcd ignores the initial ones once it has data.
+// EtcdCommand is etcd's flags. They name no other member, so that a change of members
+// restarts no one: a blank etcd gets those from etcd.InitialFile.
 func (n Node) EtcdCommand() Command {
-	address := n.Addresses[0].String()
-	client, peer := httpsURL(address, EtcdClientPort), httpsURL(address, etcdPeerPort)
+	client, peer := etcd.URL(n.Addresses[0], etcd.ClientPort), etcd.URL(n.Addresses[0], etcd.PeerPort)
 	return command(Etcd, config.Flags{
 		"--name":                        n.Name,
-		"--data-dir":                    EtcdFolder,
-		"--listen-client-urls":          LoopbackURL(EtcdClientPort) + "," + client,
+		"--data-dir":                    etcd.DataFolder,
+		"--listen-client-urls":          LoopbackURL(etcd.ClientPort) + "," + client,
 		"--advertise-client-urls":       client,
 		"--listen-peer-urls":            peer,
 		"--initial-advertise-peer-urls": peer,
-		"--initial-cluster":             n.Name + "=" + peer,
-		"--initial-cluster-state":       "new",
 		"--initial-cluster-token":       "k8s-etcd-cluster",
 		"--listen-metrics-urls":         "http://127.0.0.1:2480",
 		"--client-cert-auth":            "true",
@@ -37,23 +30,33 @@ func (n Node) EtcdCommand() Command {
 		"--peer-trusted-ca-file":        EtcdCAFile,
 		"--peer-cert-file":              CertFile(certs.EtcdPeer),
 		"--peer-key-file":               KeyFile(certs.EtcdPeer),
+		// An interface with pods' addresses may send from any of them. The authority signs only masters.
+		"--peer-skip-client-san-verification": "true",
 		// The API server serves lists from its cache only as fresh as these notices.
 		"--watch-progress-notify-interval": "5s",
 	}, n.ControlPlane.Etcd.Flags, "controlPlane.etcd.flags")
 }
 
-// EtcdService is etcd's unit. With a data disk it never starts without the mount,
-// since it would then found an empty cluster on the OS disk.
+// EtcdService is etcd's unit. Left to itself, a blank etcd founds a cluster of one.
+// So it does not start without its disk, nor without either data or the agent's word.
 func (n Node) EtcdService() []byte {
-	about := []string{"Description=etcd", "Wants=network-online.target", "After=network-online.target"}
-	if n.ControlPlane.Etcd.DiskLUN != nil {
-		about = append(about, "Requires="+EtcdMountUnit, "After="+EtcdMountUnit)
+	about := []string{
+		"Description=etcd", "Wants=network-online.target", "After=network-online.target",
+		"ConditionPathExists=|" + etcd.LogFolder, "ConditionPathExists=|" + etcd.InitialFile,
 	}
-	return daemon(about, []string{
+	// It says that it is ready only once it has a quorum, which the agent may have to bring about.
+	return daemon("exec", append(about, n.needsEtcdDisk()...), []string{
+		"Environment=ETCD_INITIAL_CLUSTER_STATE=existing", "EnvironmentFile=-" + etcd.InitialFile,
 		execStart(Program(Etcd), n.EtcdCommand().Args()),
-		"User=" + EtcdUser, "NoNewPrivileges=yes", "LimitNOFILE=65536", "OOMScoreAdjust=-999",
-		"TimeoutStartSec=infinity", // replaying a large log takes as long as it takes
+		"User=" + etcd.User, "NoNewPrivileges=yes", "LimitNOFILE=65536", "OOMScoreAdjust=-999",
 	})
+}
+
+func (n Node) needsEtcdDisk() []string {
+	if n.ControlPlane.Etcd.DiskLUN == nil {
+		return nil
+	}
+	return []string{"Requires=" + EtcdMountUnit, "After=" + EtcdMountUnit}
 }
 
 // EtcdMount mounts etcd's disk by label, because device letters move between boots.
@@ -61,5 +64,5 @@ func (n Node) EtcdService() []byte {
 func EtcdMount() []byte {
 	return unitFile(
 		section("Unit", "Description=etcd's disk"),
-		section("Mount", "What=/dev/disk/by-label/"+EtcdDiskLabel, "Where="+EtcdFolder, "Type=ext4", "Options=noatime,nofail"))
+		section("Mount", "What=/dev/disk/by-label/"+EtcdDiskLabel, "Where="+etcd.DataFolder, "Type=ext4", "Options=noatime,nofail"))
 }

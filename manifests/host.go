@@ -3,8 +3,11 @@ package manifests
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"strconv"
 	"strings"
+
+	"keelson/agent/config"
 )
 
 // The host's own settings.
@@ -71,8 +74,23 @@ table inet keelson {
 	chain postrouting {
 		type nat hook postrouting priority srcnat + 10;
 ` + masquerade.String() + `	}
-}
+` + n.ownAPIRules() + `}
 `)
+}
+
+// ownAPIRules sends whatever on a master dials the internal load balancer, such as
+// kube-proxy, to the master's own API server: Azure drops a backend's call that lands
+// on itself.
+func (n Node) ownAPIRules() (rules string) {
+	balancer, err := netip.ParseAddr(n.Cluster.APIServer)
+	if n.Role != config.Master || err != nil || balancer == n.Addresses[0] || !balancer.Is4() || !n.Addresses[0].Is4() {
+		return ""
+	}
+	for _, hook := range []string{"output", "prerouting"} {
+		rules += fmt.Sprintf("\tchain %[1]s {\n\t\ttype nat hook %[1]s priority -110;\n\t\tip daddr %[2]s tcp dport %[3]d dnat ip to %[4]s\n\t}\n",
+			hook, balancer, config.APIPort, n.Addresses[0])
+	}
+	return rules
 }
 
 // NetworkService loads the rules at boot, and again after nftables.service has flushed them.

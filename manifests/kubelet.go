@@ -108,7 +108,7 @@ func (n Node) KubeletService() []byte {
 		// Whatever switches swap on at boot (fstab, cloud-init, the guest agent), this undoes it.
 		service = append(service, "ExecStartPre=-"+Swapoff+" -a")
 	}
-	return daemon(
+	return daemon("notify",
 		[]string{"Description=kubelet", "Wants=" + others, "After=" + others + " swap.target"},
 		append(service, execStart(Program(Kubelet), n.KubeletCommand().Args())))
 }

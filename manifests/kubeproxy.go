@@ -14,9 +14,6 @@ import (
 	"keelson/agent/kube"
 )
 
-// KubeProxyHealthURL is kube-proxy's health endpoint.
-const KubeProxyHealthURL = "http://127.0.0.1:10256"
-
 var linuxOnly = map[string]string{corev1.LabelOSStable: "linux"}
 
 // KubeProxyAddon runs kube-proxy on every Linux node.

@@ -33,6 +33,8 @@ const (
 
 	ClusterCAFile    = CertFolder + "/ca.crt"
 	ClusterCAKeyFile = CertFolder + "/ca.key"
+	// SignerFile is the authority alone: ClusterCAFile may be a bundle, which the controller manager cannot sign with.
+	SignerFile       = CertFolder + "/ca-signer.crt"
 	EtcdCAFile       = CertFolder + "/etcd-ca.crt"
 	FrontProxyCAFile = CertFolder + "/proxy-ca.crt"
 

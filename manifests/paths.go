@@ -23,7 +23,7 @@ var (
 	// The component makes what these flags name.
 	outputFlags = map[string]string{APIServer: "--audit-log-path"}
 	// These keys of a config file hold files.
-	pathKey = regexp.MustCompile(`(?i)(file|path|dir|conf|endpoint|template|binaryname|certificate|authority|key)s?$`)
+	pathKey = regexp.MustCompile(`(?i)(file|path|dir|conf|endpoint|binaryname|certificate|authority|key)s?$`)
 )
 
 // Paths returns the files, folders and sockets that the flags name.

@@ -29,15 +29,19 @@ func section(name string, lines ...string) *unit.UnitSection {
 }
 
 func unitFile(sections ...*unit.UnitSection) []byte {
-	sections = append(sections, section("Install", "WantedBy=multi-user.target"))
+	return onDemand(append(sections, section("Install", "WantedBy=multi-user.target"))...)
+}
+
+// onDemand is a unit that a socket or a timer starts.
+func onDemand(sections ...*unit.UnitSection) []byte {
 	return append([]byte(Header), must(io.ReadAll(unit.SerializeSections(sections)))...)
 }
 
-// daemon is a service that says when it is ready, and that systemd never gives up on.
-func daemon(about, service []string) []byte {
+// daemon is a service that systemd never gives up on.
+func daemon(kind string, about, service []string) []byte {
 	return unitFile(
 		section("Unit", slices.Concat(about, []string{"StartLimitIntervalSec=0"})...),
-		section("Service", slices.Concat([]string{"Type=notify", "Restart=always", "RestartSec=2"}, service)...))
+		section("Service", slices.Concat([]string{"Type=" + kind, "Restart=always", "RestartSec=2"}, service)...))
 }
 
 var (

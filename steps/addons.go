@@ -2,7 +2,10 @@ package steps
 
 import (
 	"context"
+	"net/netip"
+	"time"
 
+	"keelson/agent/config"
 	"keelson/agent/failure"
 	"keelson/agent/kube"
 	"keelson/agent/plan"
@@ -21,11 +24,17 @@ func (p *planner) addons() {
 	p.step(manifests.KubeProxy, needs(manifests.APIServer), p.objects(p.KubeProxyAddon())...)
 	p.step(manifests.CoreDNS, needs(manifests.APIServer), p.objects(p.CoreDNSAddon())...)
 
-	// A running kube-proxy also shows that the controllers and the scheduler do their work.
-	health := &kube.Client{Server: manifests.KubeProxyHealthURL}
+	// kube-proxy says that it is healthy before it has written a rule, so a Service is
+	// tried instead. That it runs also shows that the controllers and the scheduler work.
+	service := &kube.Client{Server: "https://" + netip.AddrPortFrom(p.Network.APIServiceIP(), config.APIPort).String(), CAFile: manifests.ClusterCAFile}
 	p.step("services", needs(manifests.KubeProxy, "image."+manifests.KubeProxy, manifests.ControllerManager, manifests.Scheduler), resource.RunningPod{
 		Name: manifests.KubeProxy, Runtime: p.runtime, Labels: map[string]string{"k8s-app": manifests.KubeProxy}, Kubelet: p.kubeletUnit(),
-		Healthy: func(ctx context.Context) error { return health.Healthy(ctx, "/livez") },
+		Healthy: func(ctx context.Context) error {
+			// A connection opened before the rules exist is never translated, so it is given up early.
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			return service.Healthy(ctx, "/livez")
+		},
 		Crashes: failure.AddonFailed, Late: failure.AddonFailed,
 	})
 }

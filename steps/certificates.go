@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/agent/host"
 	"keelson/agent/input"
 	"keelson/agent/plan"
@@ -67,14 +68,15 @@ func (k *keys) read(n *config.Node) input.Problems {
 func (p *planner) certificates() {
 	cp := p.ControlPlane
 	resources := []plan.Resource{
-		resource.User{Name: manifests.EtcdUser, Home: manifests.EtcdFolder},
+		resource.User{Name: etcd.User, Home: etcd.DataFolder},
 		resource.File{Path: manifests.ClusterCAKeyFile, Content: []byte(cp.CAKey.Reveal()), Access: resource.Private},
+		resource.File{Path: manifests.SignerFile, Content: certs.First([]byte(p.Cluster.CACertificate)), Access: resource.Public},
 		resource.File{Path: manifests.EtcdCAFile, Content: []byte(cp.EtcdCA.Certificate), Access: resource.Public},
 		resource.File{Path: manifests.FrontProxyCAFile, Content: []byte(cp.FrontProxyCA.Certificate), Access: resource.Public},
 		resource.File{Path: manifests.ServiceAccountKeyFile, Content: []byte(cp.ServiceAccountKey.Reveal()), Access: resource.Private},
 		resource.File{Path: manifests.ServiceAccountPublicKeyFile, Content: p.keys.serviceAccountPublic, Access: resource.Public},
 	}
-	owners := map[string]string{certs.EtcdServer: manifests.EtcdUser, certs.EtcdPeer: manifests.EtcdUser}
+	owners := map[string]string{certs.EtcdServer: etcd.User, certs.EtcdPeer: etcd.User}
 	if p.facts.AdminHome != "" {
 		owners[certs.Admin] = p.AdminUser
 	}

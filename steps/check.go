@@ -15,7 +15,7 @@ import (
 func Check(n *config.Node) (problems input.Problems, missing []string) {
 	problems = n.Validate()
 	plannable := standIn(n, problems)
-	_, more := build(plannable, nil, host.ExampleFacts(plannable))
+	_, more := build(plannable, host.ExampleFacts(plannable), Request{})
 	problems.Merge(more)
 	return problems, unsupported(n)
 }
@@ -36,7 +36,7 @@ func standIn(n *config.Node, problems input.Problems) *config.Node {
 // Preview returns what a valid config gives a node: each component's flags, and each
 // file that holds no secret.
 func Preview(n *config.Node) (flags map[string]config.Flags, files map[string]string, err error) {
-	p, problems := build(n, nil, host.ExampleFacts(n))
+	p, problems := build(n, host.ExampleFacts(n), Request{})
 	flags, files = map[string]config.Flags{}, map[string]string{}
 	for _, command := range p.commands {
 		flags[command.Component] = command.Flags

@@ -23,6 +23,9 @@ func (p *planner) config(text []byte) {
 		given, _ := json.Marshal(p.facts.Given) // a name and an address always encode
 		resources = append(resources, resource.File{Path: host.IdentityFile, Content: append(given, '\n'), Access: resource.Public})
 	}
+	if p.InScaleSet() {
+		resources = append(resources, resource.File{Path: host.AddressFile, Content: []byte(p.Addresses[0].String()), Access: resource.Public})
+	}
 	resources = append(resources, resource.File{Path: manifests.ClusterCAFile, Content: []byte(p.Cluster.CACertificate), Access: resource.Public})
 
 	provided := slices.Concat([]string{p.ResolvConf}, p.HostPaths)
@@ -44,6 +47,12 @@ func (p *planner) config(text []byte) {
 		resources = append(resources, resource.File{Path: file.Path, Content: content, Access: resource.Private, Names: names})
 	}
 	p.step("config", nil, resources...)
+}
+
+// agent runs again at each boot, from the kept config.
+func (p *planner) agent() {
+	p.step("agent", needs("config"), resource.Self{Path: manifests.Agent},
+		resource.UnitFile(manifests.BootUnit, manifests.BootService()), resource.Enabled{Unit: manifests.BootUnit})
 }
 
 // collisions finds the user's paths that the plan has another use for.

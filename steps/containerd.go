@@ -17,7 +17,6 @@ func (p *planner) containerd() {
 		resource.Folder{Path: manifests.RegistryFolder},
 		resource.Folder{Path: manifests.CNIConfigFolder},
 		resource.Folder{Path: manifests.CNIBinFolder},
-		resource.File{Path: manifests.KubenetTemplateFile, Content: p.KubenetTemplate(), Access: resource.Public},
 		p.settings(manifests.ContainerdConfigFile, p.ContainerdConfig()),
 	}
 	// containerd reads these at each pull, so they need no restart.

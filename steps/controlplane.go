@@ -40,7 +40,7 @@ func (p *planner) staticPod(c manifests.ControlPlaneComponent, before []string, 
 		health = p.api // it tells an admin which of its checks fail, and the later steps reuse the connection
 	}
 	p.step(c.Component, append(before, "image."+c.Component), append(resources,
-		resource.StaticPod{Path: manifest, Pod: pod, Render: manifests.YAML, Names: names},
+		resource.StaticPod{Path: manifest, Pod: pod, Render: manifests.YAML, Names: names, Disruptive: c.Component == manifests.APIServer},
 		resource.RunningPod{
 			Name: c.Component, Runtime: p.runtime, Labels: pod.Labels, Manifest: manifest, Kubelet: p.kubeletUnit(),
 			Healthy: func(ctx context.Context) error { return health.Healthy(ctx, c.ReadyPath) },

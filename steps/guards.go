@@ -2,6 +2,7 @@ package steps
 
 import (
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/certs"
@@ -42,7 +43,7 @@ func (p *planner) notAnotherRoles(h *host.Host) error {
 // notAnotherClusters keeps a config from a second generate run, with its own keys,
 // from replacing the authority that a running cluster trusts.
 func (p *planner) notAnotherClusters(h *host.Host) error {
-	if !h.Exists(manifests.EtcdFolder+"/member") && !h.Exists(manifests.KubeletClientFile) {
+	if !h.Exists(etcd.LogFolder) && !h.Exists(manifests.KubeletClientFile) {
 		return nil
 	}
 	text, _ := h.ReadFile(manifests.ClusterCAFile)

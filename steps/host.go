@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -41,7 +42,12 @@ func (p *planner) host() {
 		resource.Package{Name: "iptables", Program: "/usr/sbin/iptables"}) // for pods' host ports
 
 	rules := resource.File{Path: manifests.NetworkRulesFile, Content: p.NetworkRules(), Access: resource.Public}
-	p.step("host.network", needs("host.kernel", "host.programs"), append([]plan.Resource{rules}, p.service(resource.Unit{
+	flusher := resource.Enabled{Unit: manifests.NetworkUnit, With: "nftables.service"} // which starts by flushing every rule
+	p.step("host.network", needs("host.kernel", "host.programs"), append([]plan.Resource{rules, flusher}, p.service(resource.Unit{
 		Name: manifests.NetworkUnit, Fails: failure.UnitFailed, Names: uses(manifests.NetworkUnit, manifests.Nft, rules.Path),
+		Undone: func(ctx context.Context, env plan.Env) bool {
+			_, err := env.Run(ctx, manifests.Nft, "list", "chain", "inet", "keelson", "forward")
+			return err != nil
+		},
 	}, manifests.NetworkService())...)...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"keelson/agent/config"
 	"keelson/agent/cri"
+	"keelson/agent/etcd"
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/agent/input"
@@ -30,23 +31,33 @@ type planner struct {
 	// api is the admin on a master, and the kubelet on a worker.
 	api *kube.Client
 
+	restore *etcd.Restore
+
 	steps    []plan.Step
+	turn     plan.Turn
 	commands []manifests.Command
 	// names holds the paths that each file of the plan names.
 	names map[string][]plan.Ref
 }
 
-// Plan returns the verified plan for a valid config. text is the config as it was
-// given, which the node keeps. The error has a kind from the catalogue.
-func Plan(n *config.Node, text []byte, facts host.Facts) (*plan.Plan, error) {
-	p, problems := build(n, text, facts)
+// A Request is what a run was given beside the config.
+type Request struct {
+	// Text is the config as it was written, which the node keeps.
+	Text []byte
+	// Restore, on a master, replaces the cluster's data on the way.
+	Restore *etcd.Restore
+}
+
+// Plan returns the verified plan for a valid config. The error has a kind from the catalogue.
+func Plan(n *config.Node, facts host.Facts, request Request) (*plan.Plan, error) {
+	p, problems := build(n, facts, request)
 	if len(problems) > 0 {
 		return nil, failure.ConfigInvalid.Wrap(problems)
 	}
 	if missing := unsupported(n); len(missing) > 0 {
 		return nil, failure.Unsupported.New("it needs %s", strings.Join(missing, ", "))
 	}
-	return &plan.Plan{Guards: p.guards(), Steps: p.steps}, nil
+	return &plan.Plan{Guards: p.guards(), Steps: p.steps, Turn: p.turn}, nil
 }
 
 func unsupported(n *config.Node) []string {
@@ -57,18 +68,15 @@ func unsupported(n *config.Node) []string {
 	if n.Network.Plugin == config.AzureCNI {
 		missing = append(missing, "Azure CNI")
 	}
-	if n.ControlPlane != nil && n.ControlPlane.Count > 1 {
-		missing = append(missing, "several masters")
-	}
 	return missing
 }
 
-func build(n *config.Node, text []byte, facts host.Facts) (*planner, input.Problems) {
+func build(n *config.Node, facts host.Facts, request Request) (*planner, input.Problems) {
 	p := &planner{
 		Node: manifests.Node{
 			Node: n, Name: facts.Name, Addresses: facts.Addresses, CPUs: facts.CPUs, Container: facts.Container, ResolvConf: facts.ResolvConf,
 		},
-		facts: facts, systemd: &systemd.Manager{}, runtime: cri.New(manifests.ContainerdEndpoint), names: map[string][]plan.Ref{},
+		facts: facts, restore: request.Restore, systemd: &systemd.Manager{}, runtime: cri.New(manifests.ContainerdEndpoint), names: map[string][]plan.Ref{},
 	}
 	problems := p.keys.read(n)
 	p.api = p.client(p.APIServerURL(), manifests.ClusterCAFile, certs.Admin)
@@ -76,7 +84,8 @@ func build(n *config.Node, text []byte, facts host.Facts) (*planner, input.Probl
 		p.api.CertFile, p.api.KeyFile = manifests.KubeletClientFile, manifests.KubeletClientFile
 	}
 
-	p.config(text)
+	p.config(request.Text)
+	p.agent()
 	p.host()
 	p.downloads()
 	p.containerd()

@@ -33,7 +33,7 @@ func TestPlans(t *testing.T) {
 	for name, n := range map[string]*config.Node{"master": fixture.Master(), "worker": dualStack(fixture.Worker())} {
 		var text strings.Builder
 		var objects []byte
-		for _, step := range fixture.Must(steps.Plan(n, nil, host.ExampleFacts(n))).Steps {
+		for _, step := range fixture.Must(steps.Plan(n, host.ExampleFacts(n), steps.Request{})).Steps {
 			fmt.Fprintln(&text, step.ID, step.Needs)
 			for _, r := range step.Resources {
 				fmt.Fprintln(&text, "   ", r.Spec().Name)
@@ -79,7 +79,7 @@ func TestProblemsThatOnlyPlanningFinds(t *testing.T) {
 	} {
 		n := fixture.Master()
 		spoil(n)
-		_, err := steps.Plan(n, nil, host.ExampleFacts(n))
+		_, err := steps.Plan(n, host.ExampleFacts(n), steps.Request{})
 		if err == nil || failure.Of(err).Kind != failure.ConfigInvalid || !strings.HasPrefix(failure.Of(err).Evidence(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("got %v\nwant only %s", err, want)
 		}
@@ -97,7 +97,7 @@ func TestCheckSurvivesAnyMissingSection(t *testing.T) {
 func TestWhatTheAgentCannotProvisionIsRefusedByName(t *testing.T) {
 	n := fixture.Worker()
 	n.Requires = []string{"teleportation"}
-	if _, err := steps.Plan(n, nil, host.ExampleFacts(n)); err == nil || failure.Of(err).Kind != failure.Unsupported || !strings.Contains(err.Error(), "teleportation") {
+	if _, err := steps.Plan(n, host.ExampleFacts(n), steps.Request{}); err == nil || failure.Of(err).Kind != failure.Unsupported || !strings.Contains(err.Error(), "teleportation") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -73,6 +73,12 @@ func (n *Node) Default() {
 	n.OS = cmp.Or(n.OS, Linux)
 	n.Network.Domain = cmp.Or(n.Network.Domain, "cluster.local")
 	n.Network.ProxyMode = cmp.Or(n.Network.ProxyMode, "iptables")
+	if n.ControlPlane != nil {
+		s := &n.ControlPlane.Etcd.Snapshots
+		s.IntervalMinutes = cmp.Or(s.IntervalMinutes, DefaultSnapshots.IntervalMinutes)
+		s.KeepLocal = cmp.Or(s.KeepLocal, DefaultSnapshots.KeepLocal)
+		s.KeepInContainer = cmp.Or(s.KeepInContainer, DefaultSnapshots.KeepInContainer)
+	}
 }
 
 // Marshal returns the config as YAML, secrets included. The same config always

@@ -2,7 +2,10 @@
 // the node that it provisions. The generator writes one for each role.
 package config
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // The header of every node config.
 const (
@@ -175,8 +178,28 @@ type Pool struct {
 // Etcd holds etcd's settings.
 type Etcd struct {
 	// DiskLUN is the data disk for etcd. Without it the data is on the OS disk.
-	DiskLUN *int  `yaml:"diskLUN,omitempty"`
-	Flags   Flags `yaml:"flags,omitempty"`
+	DiskLUN   *int      `yaml:"diskLUN,omitempty"`
+	Flags     Flags     `yaml:"flags,omitempty"`
+	Snapshots Snapshots `yaml:"snapshots,omitempty"`
+}
+
+// Snapshots says how often etcd is saved, and how many snapshots each place keeps.
+// A field that is left out takes its value from DefaultSnapshots.
+type Snapshots struct {
+	IntervalMinutes int `yaml:"intervalMinutes,omitempty"`
+	KeepLocal       int `yaml:"keepLocal,omitempty"`
+	KeepInContainer int `yaml:"keepInContainer,omitempty"`
+}
+
+// DefaultSnapshots keeps a week in the container, and little on the small OS disk.
+var DefaultSnapshots = Snapshots{IntervalMinutes: 60, KeepLocal: 3, KeepInContainer: 168}
+
+// Interval is the time between scheduled snapshots.
+func (s Snapshots) Interval() time.Duration { return time.Duration(s.IntervalMinutes) * time.Minute }
+
+// InScaleSet reports whether the node is a master that finds its peers through Azure.
+func (n *Node) InScaleSet() bool {
+	return n.ControlPlane != nil && n.Azure != nil && n.Azure.Machines.MasterScaleSet != ""
 }
 
 // File is a file of the user's. It is treated as a secret: only root can read

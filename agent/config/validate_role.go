@@ -1,6 +1,9 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 func (c *checker) role(n *Node) {
 	switch n.Role {
@@ -24,21 +27,12 @@ func (c *checker) role(n *Node) {
 			c.Add("controlPlane", "is required on a master")
 		} else {
 			c.controlPlane(n.ControlPlane)
+			c.peers(n)
 		}
 	}
 }
 
 func (c *checker) controlPlane(cp *ControlPlane) {
-	if cp.Count != 1 && cp.Count != 3 && cp.Count != 5 {
-		c.Add("controlPlane.count", "must be 1, 3 or 5, found %d: etcd needs a majority, so an even number survives no more failures than one fewer", cp.Count)
-	} else if len(cp.Addresses) != 0 && len(cp.Addresses) != cp.Count {
-		c.Add("controlPlane.addresses", "has %d addresses for %d masters", len(cp.Addresses), cp.Count)
-	}
-	for i, address := range cp.Addresses {
-		if !address.IsValid() {
-			c.Add(fmt.Sprintf("controlPlane.addresses[%d]", i), "is empty")
-		}
-	}
 	for i, name := range cp.Names {
 		c.certificateName(fmt.Sprintf("controlPlane.names[%d]", i), name)
 	}
@@ -48,9 +42,12 @@ func (c *checker) controlPlane(cp *ControlPlane) {
 	c.required("controlPlane.frontProxyCA.certificate", cp.FrontProxyCA.Certificate)
 	c.required("controlPlane.frontProxyCA.key", cp.FrontProxyCA.Key.Reveal())
 	c.required("controlPlane.serviceAccountKey", cp.ServiceAccountKey.Reveal())
-	if lun := cp.Etcd.DiskLUN; lun != nil && (*lun < 0 || *lun > 63) {
-		c.Add("controlPlane.etcd.diskLUN", "must be from 0 to 63, found %d", *lun)
+	if lun := cp.Etcd.DiskLUN; lun != nil {
+		c.between("controlPlane.etcd.diskLUN", *lun, 0, 63)
 	}
+	c.between("controlPlane.etcd.snapshots.intervalMinutes", cp.Etcd.Snapshots.IntervalMinutes, 1, 7*24*60)
+	c.between("controlPlane.etcd.snapshots.keepLocal", cp.Etcd.Snapshots.KeepLocal, 1, 1000)
+	c.between("controlPlane.etcd.snapshots.keepInContainer", cp.Etcd.Snapshots.KeepInContainer, 1, 10000)
 	c.flags("controlPlane.etcd.flags", cp.Etcd.Flags)
 	c.flags("controlPlane.apiServerFlags", cp.APIServerFlags)
 	c.flags("controlPlane.controllerManagerFlags", cp.ControllerManagerFlags)
@@ -69,6 +66,30 @@ func (c *checker) controlPlane(cp *ControlPlane) {
 			}
 			ids[pool.BootstrapToken[:6]] = true
 		}
+	}
+}
+
+// peers checks that a master can find the others.
+func (c *checker) peers(n *Node) {
+	cp := n.ControlPlane
+	switch {
+	case cp.Count != 1 && cp.Count != 3 && cp.Count != 5:
+		c.Add("controlPlane.count", "must be 1, 3 or 5, found %d: etcd needs a majority, so an even number survives no more failures than one fewer", cp.Count)
+	case n.InScaleSet() && len(cp.Addresses) > 0:
+		c.Add("controlPlane.addresses", "must be left out: a scale set's addresses are Azure's choice")
+	case !n.InScaleSet() && len(cp.Addresses) != cp.Count && (cp.Count > 1 || len(cp.Addresses) > 1):
+		c.Add("controlPlane.addresses", "has %d addresses for %d masters", len(cp.Addresses), cp.Count)
+	}
+	for i, address := range cp.Addresses {
+		if !address.IsValid() || slices.Index(cp.Addresses, address) < i {
+			c.Add(fmt.Sprintf("controlPlane.addresses[%d]", i), "is empty, or the same as an earlier one")
+		}
+	}
+}
+
+func (c *checker) between(path string, value, least, most int) {
+	if value < least || value > most {
+		c.Add(path, "must be from %d to %d, found %d", least, most, value)
 	}
 }
 

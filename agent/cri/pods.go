@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	runtime "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -92,6 +93,28 @@ func (c *Client) Stop(ctx context.Context, pod Pod, grace time.Duration) error {
 		return silent(err)
 	}
 	return nil
+}
+
+// StopNetworked ends every pod that has an address of its own. The kubelet starts them again.
+func (c *Client) StopNetworked(ctx context.Context, grace time.Duration) error {
+	pods, err := c.Pods(ctx, nil)
+	if err != nil {
+		return err
+	}
+	conn, _ := c.connect() // it has just worked
+	var all errgroup.Group
+	for _, pod := range pods {
+		all.Go(func() error {
+			reply, err := runtime.NewRuntimeServiceClient(conn).PodSandboxStatus(ctx, &runtime.PodSandboxStatusRequest{PodSandboxId: pod.id})
+			if err != nil {
+				return silent(err)
+			} else if !pod.Live || reply.GetStatus().GetLinux().GetNamespaces().GetOptions().GetNetwork() == runtime.NamespaceMode_NODE {
+				return nil
+			}
+			return c.Stop(ctx, pod, grace)
+		})
+	}
+	return all.Wait()
 }
 
 // LastError returns the line of the container's log that best says why it stopped.

@@ -34,8 +34,8 @@ var (
 		"the node config asks for something that this agent cannot provision",
 		"remove it from the model and generate again; nothing on this host has changed")
 	NotRoot = define("not-root", 2,
-		"provisioning needs root",
-		"run it with sudo, or look first with --dry-run")
+		"this command needs root",
+		"run it with sudo; provision --dry-run works without")
 	HostUnsupported = define("host-unsupported", 2,
 		"this machine cannot be a node",
 		"use Linux with systemd on amd64 or arm64; --dry-run and --root work anywhere")
@@ -112,6 +112,34 @@ var (
 		"let the node reach the registry in the evidence, or set mirrors.registries")
 )
 
+// etcd's members and snapshots.
+var (
+	EtcdPeersSilent = define("etcd-peers-silent", 15,
+		"this master is blank, and founds nothing until every other master has said that it is too",
+		"provision the masters in the evidence, and let masters reach each other on ports 2379, 2380 and 2390")
+	EtcdJoinBlocked = define("etcd-join-blocked", 15,
+		"this master cannot take its place in etcd's cluster",
+		"provision or delete the machine in the evidence; a member is never removed only because it is silent")
+	EtcdQuorumLost = define("etcd-quorum-lost", 208,
+		"etcd has no quorum",
+		"bring back the masters that have data; if they are lost, run agent etcd restore latest on one master, then agent provision on the others")
+	EtcdSplit = define("etcd-split", 208,
+		"the masters serve two different etcd clusters",
+		"stop etcd on the masters of the one that is not wanted, then provision them one at a time: their data is set aside")
+	EtcdRestoreRefused = define("etcd-restore-refused", 209,
+		"restoring here could leave two clusters, so nothing was restored",
+		"start or delete the masters in the evidence; or stop etcd on them for good, and add --force")
+	SnapshotInvalid = define("snapshot-invalid", 209,
+		"the snapshot is missing or damaged, so nothing was restored",
+		"choose another: agent etcd snapshots lists them")
+	SnapshotFailed = define("snapshot-failed", 209,
+		"no snapshot could be taken",
+		"see agent etcd members, and journalctl -u etcd")
+	TurnBlocked = define("turn-blocked", 210,
+		"this master may not restart etcd or its API server now, and has not changed them",
+		"mend the master in the evidence and provision it, then provision this one")
+)
+
 // The components.
 var (
 	EtcdUnhealthy = define("etcd-unhealthy", 11,
@@ -144,6 +172,9 @@ var (
 	NodeNotRegistered = define("node-not-registered", 34,
 		"the kubelet runs but has not registered this node",
 		"see journalctl -u kubelet here, and kubectl get csr for a request that waits")
+	PodRangeMissing = define("pod-range-missing", 41,
+		"the cluster has not given this node a range of addresses for its pods",
+		"check that a controller manager runs, and that network.podCIDRs has room for one more node")
 	ObjectRejected = define("object-rejected", 36,
 		"the API server did not accept an object",
 		"correct what the evidence names; a field that cannot change needs the old object deleted first")

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"keelson/agent/azure"
 )
 
 // ownAddress returns one of the planned addresses if the host has it, or else the
@@ -18,8 +21,8 @@ func ownAddress(ipv4 bool, planned []netip.Addr) (netip.Addr, error) {
 	if ipv4 {
 		family, name = netlink.FAMILY_V4, "IPv4"
 	}
-	addresses, addressErr := netlink.AddrList(nil, family)
-	routes, routeErr := netlink.RouteList(nil, family)
+	addresses, addressErr := whole(netlink.AddrList, nil, family)
+	routes, routeErr := defaultRoutes(family)
 	if err := errors.Join(addressErr, routeErr); err != nil {
 		return netip.Addr{}, err
 	}
@@ -28,11 +31,7 @@ func ownAddress(ipv4 bool, planned []netip.Addr) (netip.Addr, error) {
 			return addressOf(a), nil
 		}
 	}
-	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return a.Priority - b.Priority })
 	for _, route := range routes {
-		if route.Dst != nil && !route.Dst.IP.IsUnspecified() {
-			continue
-		}
 		// DHCP names its own address as the route's source, whatever others the interface has.
 		if source, ok := netip.AddrFromSlice(route.Src); ok {
 			return source.Unmap(), nil
@@ -46,8 +45,48 @@ func ownAddress(ipv4 bool, planned []netip.Addr) (netip.Addr, error) {
 	return netip.Addr{}, fmt.Errorf("no interface has both an %s address and a default route", name)
 }
 
+// primaryAddresses returns the first address of each family on the primary interface,
+// and checks that the host has the IPv4 one there. The metadata service lists
+// interfaces in no promised order: the primary is the one with the default route.
+func primaryAddresses(interfaces []azure.Interface) ([]netip.Addr, error) {
+	routes, err := defaultRoutes(netlink.FAMILY_V4)
+	if err != nil {
+		return nil, err
+	}
+	for _, route := range routes {
+		link, err := netlink.LinkByIndex(route.LinkIndex)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(interfaces, func(i azure.Interface) bool { return bytes.Equal(i.MAC, link.Attrs().HardwareAddr) })
+		if i < 0 {
+			continue
+		}
+		var primary []netip.Addr
+		for _, isFamily := range []func(netip.Addr) bool{netip.Addr.Is4, netip.Addr.Is6} {
+			if j := slices.IndexFunc(interfaces[i].Addresses, isFamily); j >= 0 {
+				primary = append(primary, interfaces[i].Addresses[j])
+			}
+		}
+		held, err := whole(netlink.AddrList, link, netlink.FAMILY_V4)
+		if err == nil && !slices.ContainsFunc(held, func(a netlink.Addr) bool { return slices.Contains(primary, addressOf(a)) }) {
+			err = fmt.Errorf("the metadata service gives %s the address %v, which it does not have", link.Attrs().Name, primary)
+		}
+		return primary, err
+	}
+	return nil, errors.New("no interface with a default route has a MAC address that the metadata service lists")
+}
+
+// defaultRoutes returns a family's default routes, the preferred one first.
+func defaultRoutes(family int) ([]netlink.Route, error) {
+	routes, err := whole(netlink.RouteList, nil, family)
+	routes = slices.DeleteFunc(routes, func(r netlink.Route) bool { return r.Dst != nil && !r.Dst.IP.IsUnspecified() })
+	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return a.Priority - b.Priority })
+	return routes, err
+}
+
 func checkOwn(address netip.Addr) error {
-	addresses, err := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	addresses, err := whole(netlink.AddrList, nil, netlink.FAMILY_ALL)
 	if err == nil && !slices.ContainsFunc(addresses, func(a netlink.Addr) bool { return addressOf(a) == address }) {
 		return fmt.Errorf("no interface has the address %s, given by --node-ip now or kept in %s", address, IdentityFile)
 	}
@@ -57,4 +96,14 @@ func checkOwn(address netip.Addr) error {
 func addressOf(a netlink.Addr) netip.Addr {
 	address, _ := netip.AddrFromSlice(a.IP)
 	return address.Unmap()
+}
+
+// whole reads one of the kernel's tables again if it changed meanwhile, as it does when pods start.
+func whole[T any](list func(netlink.Link, int) ([]T, error), link netlink.Link, family int) (table []T, err error) {
+	for range 20 {
+		if table, err = list(link, family); !errors.Is(err, netlink.ErrDumpInterrupted) {
+			break
+		}
+	}
+	return table, err
 }

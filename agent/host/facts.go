@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -13,13 +14,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"keelson/agent/azure"
 	"keelson/agent/config"
 	"keelson/agent/failure"
+	"keelson/agent/wait"
 )
 
 // IdentityFile keeps --node-name and --node-ip, so that a later run without them
 // does not turn the node into another.
 const IdentityFile = "/etc/keelson/identity.json"
+
+// AddressFile keeps the address that the metadata service gave, for the commands that do not ask it.
+const AddressFile = "/var/lib/keelson/address"
 
 // The resolver settings that pods may be given.
 const (
@@ -44,7 +50,9 @@ type Facts struct {
 	Arch  string
 	CPUs  int
 	// Container is set where the kernel is another machine's, whose settings must be left alone.
-	Container  bool
+	Container bool
+	// OnAzure is set if the firmware says so.
+	OnAzure    bool
 	ResolvConf string
 	// AdminHome is the home of the config's adminUser, if that login exists.
 	AdminHome string
@@ -74,7 +82,7 @@ func planned(n *config.Node) []netip.Addr {
 
 // Gather reads a host's facts. With rehearsal set the node will not really run
 // here, so an example stands in for a name or address that the host lacks.
-func (h *Host) Gather(n *config.Node, given Identity, rehearsal bool) (Facts, error) {
+func (h *Host) Gather(ctx context.Context, n *config.Node, given Identity, rehearsal bool) (Facts, error) {
 	given, err := h.identity(given, rehearsal)
 	if err != nil {
 		return Facts{}, err
@@ -87,6 +95,9 @@ func (h *Host) Gather(n *config.Node, given Identity, rehearsal bool) (Facts, er
 		facts.ResolvConf = UpstreamResolvConf
 	}
 
+	tag, _ := h.ReadFile(azure.AssetTagFile)
+	facts.OnAzure = string(bytes.TrimSpace(tag)) == azure.AssetTag
+
 	hostname, _ := os.Hostname()
 	// Scale sets put capitals in host names, and Kubernetes allows none.
 	facts.Name = strings.ToLower(strings.TrimSpace(cmp.Or(given.Name, hostname)))
@@ -97,11 +108,17 @@ func (h *Host) Gather(n *config.Node, given Identity, rehearsal bool) (Facts, er
 		facts.Name = ExampleFacts(n).Name
 	}
 
+	expected := planned(n)
+	if n.InScaleSet() && !given.Address.IsValid() {
+		if expected, err = h.scaleSetAddresses(ctx, azure.New(n.Azure, facts.OnAzure), rehearsal); err != nil {
+			return Facts{}, err
+		}
+	}
 	for _, family := range n.Network.PodCIDRs {
 		ipv4 := family.Addr().Is4()
 		address, err := given.Address, error(nil)
 		if !address.IsValid() || address.Is4() != ipv4 {
-			address, err = ownAddress(ipv4, planned(n))
+			address, err = ownAddress(ipv4, expected)
 		} else if !rehearsal {
 			err = checkOwn(address)
 		}
@@ -116,6 +133,25 @@ func (h *Host) Gather(n *config.Node, given Identity, rehearsal bool) (Facts, er
 		return Facts{}, failure.HostIdentity.New("%s is not of an address family that the cluster uses", given.Address)
 	}
 	return facts, nil
+}
+
+// scaleSetAddresses returns the primary addresses of a scale-set master. Its interface
+// may carry hundreds more, for pods, and only Azure knows which ones its peers are told.
+func (h *Host) scaleSetAddresses(ctx context.Context, client *azure.Client, rehearsal bool) (primary []netip.Addr, err error) {
+	if rehearsal || !client.HasMetadata() {
+		text, _ := h.ReadFile(AddressFile)
+		kept, _ := netip.ParseAddr(string(text))
+		return []netip.Addr{kept}, nil
+	}
+	err = wait.Brisk.Until(ctx, func() error {
+		interfaces, err := client.Interfaces(ctx)
+		if err != nil {
+			return err
+		}
+		primary, err = primaryAddresses(interfaces)
+		return wait.Transient(failure.HostIdentity.Wrap(err)) // DHCP may not have finished
+	})
+	return primary, err
 }
 
 func (h *Host) identity(given Identity, rehearsal bool) (Identity, error) {

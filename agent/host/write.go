@@ -53,16 +53,41 @@ func (s *Staged) Commit() error {
 	return syncFolder(filepath.Dir(s.final))
 }
 
+// Path is where the file is until it is committed.
+func (s *Staged) Path() string { return s.aside }
+
 // Discard deletes the file unless it was committed.
 func (s *Staged) Discard() { _ = os.Remove(s.aside) }
 
 // WriteFile replaces a file, whole or not at all.
 func (h *Host) WriteFile(name string, content []byte, access Access) error {
-	staged, err := h.Stage(name, bytes.NewReader(content), access)
+	return h.write(name, bytes.NewReader(content), access)
+}
+
+// CopyFile replaces a file with a copy of another, whole or not at all.
+func (h *Host) CopyFile(from, to string, access Access) error {
+	f, err := os.Open(h.Path(from))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return h.write(to, f, access)
+}
+
+func (h *Host) write(name string, content io.Reader, access Access) error {
+	staged, err := h.Stage(name, content, access)
 	if err != nil {
 		return err
 	}
 	return staged.Commit()
+}
+
+// Rename moves a file or folder, in one step that survives a power cut.
+func (h *Host) Rename(from, to string) error {
+	if err := os.Rename(h.Path(from), h.Path(to)); err != nil {
+		return err
+	}
+	return errors.Join(syncFolder(filepath.Dir(h.Path(to))), syncFolder(filepath.Dir(h.Path(from))))
 }
 
 // SetAccess sets the mode and owner of a file or folder.

@@ -14,6 +14,16 @@ type Plan struct {
 	Guards []func(*host.Host) error
 	// Steps come after the steps that they need, and are reported in this order.
 	Steps []Step
+	// Turn, if set, is taken before any change to a disruptive program or to what it reads.
+	Turn Turn
+}
+
+// A Turn keeps several nodes from making disruptive changes at once.
+type Turn interface {
+	// Take returns once this node may disrupt the program, which is a resource's name.
+	Take(ctx context.Context, h *host.Host, program string) error
+	// End is told how every run ended, whether or not it took the turn.
+	End(ctx context.Context, failed *Failure) error
 }
 
 // A Step is resources that are settled in order, once the steps it needs are done.
@@ -48,6 +58,8 @@ type Spec struct {
 	// Program is set when the resource runs: it then needs all that it names, all
 	// that those files name in turn, and a restart when any of them is rewritten.
 	Program bool
+	// Disruptive is set when the whole cluster may notice the program's restart.
+	Disruptive bool
 	// Mounts, unless nil, are the only paths that the program can see.
 	Mounts []Mount
 }
@@ -83,12 +95,14 @@ type Mount struct {
 
 // A Change is how a host differs from a resource, and the way to end that.
 type Change struct {
-	// Summary says what will be done, such as "create".
+	// Summary says what will be done, such as "create". Apply may replace it with what was.
 	Summary string
 	// Diff is a unified diff. It never holds a secret.
 	Diff string
 	// Rewrites lists the files whose content will change.
 	Rewrites []string
+	// Harmless is set when a change to a disruptive program needs no turn.
+	Harmless bool
 	Apply    func(ctx context.Context) error
 }
 

@@ -50,6 +50,9 @@ type run struct {
 	start    time.Time
 	inputs   map[string][]string
 	restarts *restarts
+	// turn is nil where nothing runs; disruptive has the programs that need it.
+	turn       Turn
+	disruptive map[string]bool
 }
 
 type stepError struct {
@@ -97,6 +100,11 @@ func (r Runner) Run(ctx context.Context, p *Plan) *Result {
 	}
 	result.Seconds = seconds(time.Since(state.start))
 	result.blame(context.Cause(steps), errs)
+	if state.turn != nil {
+		if err := state.turn.End(ctx, result.Failure); err != nil && result.Failure == nil {
+			result.Fail("turn", err)
+		}
+	}
 	return result
 }
 
@@ -126,10 +134,16 @@ func (r Runner) prepare(p *Plan) *run {
 	state := &run{Runner: r, start: time.Now(), inputs: map[string][]string{}, restarts: &restarts{
 		host: r.Host, durable: map[string]bool{}, readers: map[string][]string{}, debts: map[string][]string{},
 	}}
+	if !r.DryRun && !r.FilesOnly {
+		state.turn, state.disruptive = p.Turn, map[string]bool{}
+	}
 	g := index(p.Steps)
 	for _, resource := range g.resources {
 		if !resource.Program {
 			continue
+		}
+		if state.turn != nil {
+			state.disruptive[resource.Name] = resource.Disruptive
 		}
 		// Beneath a --root nothing runs, unless that root is the machine's own.
 		running := !r.DryRun && (!r.FilesOnly || r.Host.Root == "/")
@@ -203,14 +217,34 @@ func (r *run) settle(ctx context.Context, resource Resource) (outcome ResourceRe
 	case change == nil:
 		return ResourceResult{Name: spec.Name, Status: OK}, nil
 	}
-	outcome.Summary, outcome.Diff = change.Summary, change.Diff
-	if err = r.restarts.incur(change.Rewrites); err == nil && !r.DryRun {
-		err = change.Apply(ctx)
-	}
-	if err == nil {
+	if err = r.apply(ctx, spec, change); err == nil {
 		outcome.Status = Changed
 	}
+	outcome.Summary, outcome.Diff = change.Summary, change.Diff
 	return outcome, asFailure(err)
+}
+
+// apply takes the turn before it writes, not only before it restarts: a crash or a
+// reboot would start the program on the new files just the same.
+func (r *run) apply(ctx context.Context, spec Spec, change *Change) error {
+	var affected []string
+	if !change.Harmless {
+		affected = append(affected, spec.Name)
+	}
+	for _, file := range change.Rewrites {
+		affected = append(affected, r.restarts.readers[file]...)
+	}
+	for _, program := range affected {
+		if r.disruptive[program] {
+			if err := r.turn.Take(ctx, r.Host, program); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.restarts.incur(change.Rewrites); err != nil || r.DryRun {
+		return err
+	}
+	return change.Apply(ctx)
 }
 
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

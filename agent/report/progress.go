@@ -80,13 +80,18 @@ func (p *Progress) Finished(step plan.StepResult) {
 	p.update(func() string {
 		p.working = slices.DeleteFunc(p.working, func(a *activity) bool { return a.step == step.ID })
 		var detail string
-		if i := slices.IndexFunc(step.Resources, func(r plan.ResourceResult) bool { return strings.HasPrefix(r.Summary, "restart") }); i >= 0 {
+		if i := slices.IndexFunc(step.Resources, notable); i >= 0 {
 			detail = step.Resources[i].Summary
 		} else if step.Changed > 0 {
 			detail = count(step.Changed, "change")
 		}
 		return line(string(step.Status), step.ID, step.Seconds, detail) + "\n"
 	})
+}
+
+// notable reports whether a change is worth more than a count: a restart, or one of etcd's members.
+func notable(r plan.ResourceResult) bool {
+	return r.Status == plan.Changed && (strings.HasPrefix(r.Summary, "restart") || r.Name == "unit etcd.service")
 }
 
 func line(status, step string, seconds float64, detail string) string {

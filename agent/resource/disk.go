@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"keelson/agent/failure"
@@ -41,15 +42,30 @@ func (d DataDisk) links() []string {
 	return []string{fmt.Sprintf("/dev/disk/azure/data/by-lun/%d", d.LUN), fmt.Sprintf("/dev/disk/azure/scsi1/lun%d", d.LUN)}
 }
 
+// nvme finds the disk without the links, which not every image makes for NVMe. The
+// OS disk is namespace 1 of Azure's controller, and LUN 0 is namespace 2.
+func (d DataDisk) nvme(env plan.Env) string {
+	entries, _ := os.ReadDir(env.Path("/sys/block"))
+	for _, entry := range entries {
+		model, _ := env.ReadFile("/sys/block/" + entry.Name() + "/device/model")
+		namespace, _ := env.ReadFile("/sys/block/" + entry.Name() + "/nsid")
+		device := "/dev/" + entry.Name()
+		if spaced(string(model)) == "MSFT NVMe Accelerator v1.0" && spaced(string(namespace)) == strconv.Itoa(d.LUN+2) && env.Exists(device) {
+			return device
+		}
+	}
+	return ""
+}
+
 // Observe implements plan.Resource.
 func (d DataDisk) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
 	var disk string
 	find := func() error {
-		i := slices.IndexFunc(d.links(), env.Exists)
-		if i < 0 {
-			return wait.Transient(failure.EtcdDiskMissing.New("neither %s exists", strings.Join(d.links(), " nor ")))
+		if i := slices.IndexFunc(d.links(), env.Exists); i >= 0 {
+			disk = d.links()[i]
+		} else if disk = d.nvme(env); disk == "" {
+			return wait.Transient(failure.EtcdDiskMissing.New("there is no %s, and no NVMe disk at LUN %d", strings.Join(d.links(), " or "), d.LUN))
 		}
-		disk = d.links()[i]
 		return nil
 	}
 	if env.DryRun && find() != nil {

@@ -69,3 +69,10 @@ func TestADiskThatHoldsAnythingIsNeverFormatted(t *testing.T) {
 func TestADiskThatCannotBeReadIsNotBlank(t *testing.T) {
 	withDisk(t, `truncate -s 0 "$DISK"`).wantFailure(etcdDisk, failure.EtcdDiskFailed, "EOF")
 }
+
+func TestAnNVMeDiskIsFoundWithoutLinks(t *testing.T) {
+	withDisk(t, `cd "$ROOT"; mv "$DISK" dev/nvme0n2; touch dev/nvme0n1 dev/nvme1n1
+		disk() { mkdir -p sys/block/$1/device; echo $2 >sys/block/$1/nsid; echo "$3   " >sys/block/$1/device/model; }
+		disk nvme0n1 1 'MSFT NVMe Accelerator v1.0'; disk nvme0n2 2 'MSFT NVMe Accelerator v1.0'; disk nvme1n1 2 'Microsoft NVMe Direct Disk v2'`,
+	).wantChange(etcdDisk, "format /dev/nvme0n2")
+}

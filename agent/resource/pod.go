@@ -28,8 +28,8 @@ const (
 // and never ends if the old pod is an API server that cannot start.
 var errStuck = errors.New("the kubelet has not replaced the old pod")
 
-// unsticking keeps two steps from stopping and starting the kubelet at once.
-var unsticking sync.Mutex
+// kubeletInUse keeps two steps from stopping and starting the kubelet at once.
+var kubeletInUse sync.Mutex
 
 // A RunningPod is a pod on this node that works.
 type RunningPod struct {
@@ -124,8 +124,8 @@ func (r RunningPod) stopped(container cri.Container, since time.Time) error {
 
 // unstick stops the old pods while the kubelet is away, since it would start them again.
 func (r RunningPod) unstick(ctx context.Context, env plan.Env, revision string) error {
-	unsticking.Lock()
-	defer unsticking.Unlock()
+	kubeletInUse.Lock()
+	defer kubeletInUse.Unlock()
 	// Another step's failure must not leave the kubelet stopped.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*podGrace)
 	defer cancel()

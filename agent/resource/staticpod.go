@@ -25,11 +25,13 @@ type StaticPod struct {
 	Render func(any) []byte
 	// Names lists the paths that its flags name.
 	Names []plan.Ref
+	// Disruptive is set if the cluster notices its restart.
+	Disruptive bool
 }
 
 // Spec implements plan.Resource.
 func (p StaticPod) Spec() plan.Spec {
-	spec := plan.Spec{Name: "static pod " + p.Path, Makes: []string{p.Path}, Names: p.Names, Program: true, Mounts: []plan.Mount{}}
+	spec := plan.Spec{Name: "static pod " + p.Path, Makes: []string{p.Path}, Names: p.Names, Program: true, Mounts: []plan.Mount{}, Disruptive: p.Disruptive}
 	sources := map[string]string{}
 	for _, volume := range p.Pod.Spec.Volumes {
 		if volume.HostPath != nil {

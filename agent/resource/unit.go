@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -20,15 +21,20 @@ func UnitFile(name string, content []byte) File {
 	return File{Path: unitFolder + name, Content: content, Access: Public}
 }
 
-// Enabled has a unit start at boot.
-type Enabled struct{ Unit string }
+// Enabled has a unit start at boot or, if With is set, whenever that other unit does.
+type Enabled struct{ Unit, With string }
 
 // Spec implements plan.Resource.
-func (e Enabled) Spec() plan.Spec { return plan.Spec{Name: "start at boot " + e.Unit} }
+func (e Enabled) Spec() plan.Spec {
+	if e.With != "" {
+		return plan.Spec{Name: "start " + e.Unit + " with " + e.With}
+	}
+	return plan.Spec{Name: "start at boot " + e.Unit}
+}
 
 // Observe implements plan.Resource.
 func (e Enabled) Observe(_ context.Context, env plan.Env) (*plan.Change, error) {
-	folder := env.Path(unitFolder + "multi-user.target.wants")
+	folder := env.Path(unitFolder + cmp.Or(e.With, "multi-user.target") + ".wants")
 	link := folder + "/" + e.Unit
 	if _, err := os.Lstat(link); err == nil || os.IsPermission(err) {
 		return nil, err
@@ -53,6 +59,8 @@ type Unit struct {
 	Fails failure.Kind
 	// Healthy, if set, returns nil once it works. It is asked on every run.
 	Healthy func(context.Context) error
+	// Undone, if set, reports that what the unit did when it started is lost.
+	Undone func(context.Context, plan.Env) bool
 	// NoRestart leaves it running on old files, for a mount that is in use.
 	NoRestart bool
 }
@@ -80,6 +88,8 @@ func (u Unit) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
 		summary = "restart, as it reads " + strings.Join(outdated, ", ")
 	case state.Active && env.DryRun:
 		return nil, nil
+	case state.Active && u.Undone != nil && u.Undone(ctx, env):
+		summary, restart = "restart, as its work has been undone", true
 	case state.Active:
 		return nil, u.await(ctx, env, time.Now())
 	}
@@ -118,12 +128,17 @@ func (u Unit) While(ctx context.Context, env plan.Env, since time.Time, done fun
 	return wait.Brisk.Until(ctx, func() error {
 		err := done(ctx)
 		if wait.IsTransient(err) {
-			if state, _ := u.Systemd.State(ctx, u.Name); state.Crashed {
-				return u.crash(ctx, env, since)
-			}
+			return cmp.Or(u.crashed(ctx, env, since), err)
 		}
 		return err
 	})
+}
+
+func (u Unit) crashed(ctx context.Context, env plan.Env, since time.Time) error {
+	if state, _ := u.Systemd.State(ctx, u.Name); state.Crashed {
+		return u.crash(ctx, env, since)
+	}
+	return nil
 }
 
 func (u Unit) crash(ctx context.Context, env plan.Env, since time.Time) error {

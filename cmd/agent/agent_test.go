@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/agent/plan"
 	"keelson/certs"
 	"keelson/manifests"
@@ -171,7 +172,7 @@ func TestAHostThatIsTakenIsLeftUntouched(t *testing.T) {
 		"aks-engine":     {"/opt/azure/containers/provision.complete": ""},
 		"kubeadm":        {"/etc/kubernetes/kubelet.conf": ""},
 		"it is a worker": {manifests.BootstrapTokenFile: ""},
-		"is another":     {manifests.EtcdFolder + "/member/wal": "", manifests.ClusterCAFile: other},
+		"is another":     {etcd.LogFolder + "/0.wal": "", manifests.ClusterCAFile: other},
 	} {
 		root := t.TempDir()
 		for name, content := range existing {

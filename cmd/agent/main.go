@@ -38,7 +38,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		Use: "agent", Short: "Turn this machine into a Kubernetes node", SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().VarP(&s.output, "output", "o", "text or json")
-	root.AddCommand(s.provisionCommand(), s.versionCommand())
+	root.AddCommand(s.provisionCommand(), s.etcdCommand(), s.versionCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
 	"keelson/agent/config"
+	"keelson/agent/etcd"
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/agent/input"
@@ -30,6 +32,7 @@ type provision struct {
 	dryRun       bool
 	identity     host.Identity
 	timeout      time.Duration
+	restore      *etcd.Restore
 }
 
 func (s *session) provisionCommand() *cobra.Command {
@@ -47,30 +50,40 @@ ends with the cause, the evidence and a remedy. The full log is ` + logFile + `.
 			if err := p.check(command); err != nil {
 				return err
 			}
-			progress := s.stdout
-			if s.output == "json" || p.dryRun {
-				progress = io.Discard
-			}
-			result := p.run(command.Context(), progress)
-			result.DryRun = p.dryRun
-			s.finish(result)
+			s.provision(command.Context(), &p)
 			return nil
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&p.config, "config", "", "the node config `FILE` (default: the last run's, "+steps.KeptConfig+")")
+	p.commonFlags(flags, 20*time.Minute)
 	flags.BoolVar(&p.dryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.StringVar(&p.root, "root", "", "write the files beneath `DIR`, and start nothing")
 	flags.StringVar(&p.identity.Name, "node-name", "", "the node's `NAME` (default: the host's, in lower case)")
 	flags.TextVar(&p.identity.Address, "node-ip", netip.Addr{}, "the node's `IP` address (default: that of the default route's interface)")
-	flags.DurationVar(&p.timeout, "timeout", 20*time.Minute, "how long to wait for what can heal")
 	return command
+}
+
+func (p *provision) commonFlags(flags *pflag.FlagSet, timeout time.Duration) {
+	flags.StringVar(&p.config, "config", "", "the node config `FILE` (default: the last run's, "+steps.KeptConfig+")")
+	flags.DurationVar(&p.timeout, "timeout", timeout, "how long to wait for what can heal")
+}
+
+func (s *session) provision(ctx context.Context, p *provision) {
+	out := s.stdout
+	if s.output == "json" || p.dryRun {
+		out = io.Discard
+	}
+	progress := report.NewProgress(out)
+	result := p.run(ctx, progress)
+	progress.Close()
+	result.DryRun = p.dryRun
+	s.finish(result)
 }
 
 func (p *provision) check(command *cobra.Command) (err error) {
 	// An unset shell variable must not turn a rehearsal into the real thing.
 	for _, name := range []string{"root", "config"} {
-		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+		if flag := command.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
@@ -88,45 +101,61 @@ func (p *provision) check(command *cobra.Command) (err error) {
 }
 
 // run changes nothing on the host, its log included, until the plan is known to be good.
-func (p *provision) run(ctx context.Context, out io.Writer) *plan.Result {
+func (p *provision) run(ctx context.Context, progress plan.Watcher) *plan.Result {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	h := &host.Host{Root: p.root, Log: zap.NewNop()}
-	rehearsal := p.dryRun || p.root != ""
+	before := logSize(h)
+	planned, facts, refusal := p.prepare(ctx, h, progress)
+	if refusal != nil {
+		return refusal
+	}
+	if !p.dryRun {
+		release, after, err := begin(ctx, h, progress)
+		if err != nil {
+			return failed("start", err)
+		}
+		defer release()
+		if after != before { // another run has worked meanwhile, and may have kept a newer config
+			if planned, facts, refusal = p.prepare(ctx, h, progress); refusal != nil {
+				return refusal
+			}
+		}
+	}
+	h.Log.Info("provisioning", zap.Any("facts", facts))
+	result := plan.Runner{Host: h, Watcher: progress, DryRun: p.dryRun, FilesOnly: p.root != ""}.Run(ctx, planned)
+	result.Node = facts.Name
+	h.Log.Info("finished", zap.Int("exitCode", result.ExitCode), zap.Int("changed", result.Changed), zap.Any("failure", result.Failure))
+	return result
+}
 
+// prepare returns the plan, or the result of a run that is refused.
+func (p *provision) prepare(ctx context.Context, h *host.Host, progress plan.Watcher) (_ *plan.Plan, facts host.Facts, _ *plan.Result) {
+	rehearsal := p.dryRun || p.root != ""
 	n, text, err := p.load(h)
 	if err != nil {
-		return failed("config", failure.ConfigInvalid.Wrap(err))
+		return nil, facts, failed("config", failure.ConfigInvalid.Wrap(err))
 	}
-	facts, err := h.Gather(n, p.identity, rehearsal)
-	if err != nil {
-		return failed("facts", err)
+	if p.restore != nil && n.Role != config.Master {
+		return nil, facts, failed("config", errNotMaster)
 	}
-	planned, err := steps.Plan(n, text, facts)
+	if err := watched(ctx, progress, "facts", func(ctx context.Context) (err error) {
+		facts, err = h.Gather(ctx, n, p.identity, rehearsal)
+		return err
+	}); err != nil {
+		return nil, facts, failed("facts", err)
+	}
+	planned, err := steps.Plan(n, facts, steps.Request{Text: text, Restore: p.restore})
 	if err != nil {
-		return failed("plan", err)
+		return nil, facts, failed("plan", err)
 	}
 	if err = planned.Guard(h); err == nil && !rehearsal {
 		err = fitToProvision(h, facts)
 	}
 	if err != nil {
-		return failed("host", err)
+		return nil, facts, failed("host", err)
 	}
-
-	progress := report.NewProgress(out)
-	defer progress.Close()
-	if !p.dryRun {
-		release, err := begin(ctx, h, progress)
-		if err != nil {
-			return failed("start", err)
-		}
-		defer release()
-	}
-	h.Log.Info("provisioning", zap.String("config", n.Hash()), zap.Any("facts", facts))
-	result := plan.Runner{Host: h, Watcher: progress, DryRun: p.dryRun, FilesOnly: p.root != ""}.Run(ctx, planned)
-	result.Node = facts.Name
-	h.Log.Info("finished", zap.Int("exitCode", result.ExitCode), zap.Int("changed", result.Changed), zap.Any("failure", result.Failure))
-	return result
+	return planned, facts, nil
 }
 
 // load reads the config. If it has problems, planning adds its own to the same list.

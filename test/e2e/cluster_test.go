@@ -35,6 +35,7 @@ func TestACluster(t *testing.T) {
 		{"a run killed before a restart is finished by the next", killedBeforeRestart},
 		{"no worker can read kube-system's Secrets", workersReadNoSecrets},
 		{"a replaced token is revoked", replacedToken},
+		{"a deleted Node comes back, on its new pod range", deletedNode},
 		{"rebooted hosts come back by themselves", reboot},
 		{"reimaged hosts rejoin, and etcd's disk keeps its data", reimage},
 	} {
@@ -126,6 +127,9 @@ func otherChanges(t *testing.T, l *lab.Lab, master, worker node) {
 		t.Errorf("changed %q", changed)
 	}
 
+	worker.sh("nft delete table inet keelson")
+	worker.wantRestarts("keelson-network")
+
 	client := fixture.Must(l.Client(t.Context()))
 	must(t, client.CoreV1().ServiceAccounts("kube-system").Delete(t.Context(), "coredns", metav1.DeleteOptions{}))
 	if changed := master.wantRestarts(); !slices.Equal(changed, []string{"ServiceAccount kube-system/coredns"}) {
@@ -147,12 +151,26 @@ func killedBeforeRestart(t *testing.T, _ *lab.Lab, _, worker node) {
 	}
 }
 
+func deletedNode(t *testing.T, l *lab.Lab, _, worker node) {
+	nodes := fixture.Must(l.Client(t.Context())).CoreV1().Nodes()
+	old := fixture.Must(nodes.Get(t.Context(), worker.Name, metav1.GetOptions{})).Spec.PodCIDR
+	must(t, nodes.Delete(t.Context(), worker.Name, metav1.DeleteOptions{}))
+	worker.mustProvision()
+	if now := fixture.Must(nodes.Get(t.Context(), worker.Name, metav1.GetOptions{})).Spec.PodCIDR; now == old {
+		t.Errorf("the Node has %s again, so this shows nothing", old)
+	}
+	must(t, l.Check(t.Context()))
+}
+
 func reboot(t *testing.T, l *lab.Lab, master, worker node) {
+	for _, n := range []node{master, worker} {
+		n.sh("systemctl disable " + manifests.BootUnit) // by themselves, not through the agent
+	}
 	must(t, errors.Join(master.Reboot(t.Context()), worker.Reboot(t.Context())))
 	must(t, l.WaitReady(t.Context()))
 	must(t, l.Check(t.Context()))
 	for _, n := range []node{master, worker} {
-		if changed := n.mustProvision(); changed != nil {
+		if changed := n.mustProvision(); !slices.Equal(changed, []string{"start at boot " + manifests.BootUnit}) {
 			t.Errorf("%s: the reboot lost %q", n.Name, changed)
 		}
 	}

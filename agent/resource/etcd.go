@@ -1,0 +1,103 @@
+package resource
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"keelson/agent/etcd"
+	"keelson/agent/etcd/membership"
+	"keelson/agent/plan"
+)
+
+// An EtcdMember is this master's etcd, running as a voter of a cluster with a quorum.
+type EtcdMember struct {
+	Master *etcd.Master
+	Unit   Unit
+	// Restore, if set, first replaces the cluster's data.
+	Restore *etcd.Restore
+}
+
+// Spec implements plan.Resource.
+func (e EtcdMember) Spec() plan.Spec {
+	spec := e.Unit.Spec()
+	spec.Disruptive = true
+	return spec
+}
+
+// Observe implements plan.Resource.
+func (e EtcdMember) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
+	hasData, err := etcd.HasData(env.Host)
+	if err != nil {
+		return nil, err
+	}
+	run := &etcd.Run{Master: e.Master, Host: env.Host, Service: &etcdService{e.Unit, env, time.Now()}}
+	change := &plan.Change{Summary: "found a cluster with the other masters, or join theirs"}
+	var restart *plan.Change
+	if hasData {
+		if restart, err = e.Unit.Observe(ctx, env); err != nil || env.DryRun {
+			return restart, err
+		}
+	}
+	switch {
+	case restart != nil:
+		change.Summary, run.Did = restart.Summary, []string{restart.Summary}
+	case hasData && e.Restore == nil:
+		if next, err := run.Next(ctx); err != nil || next.Verb == membership.Done {
+			return nil, err
+		}
+	}
+	// Joining disturbs no one, and must not wait for a master whose change has failed.
+	change.Harmless = restart == nil
+	change.Apply = func(ctx context.Context) (err error) {
+		defer func() { change.Summary = cmp.Or(strings.Join(run.Did, "; "), change.Summary) }()
+		if restart != nil {
+			err = restart.Apply(ctx)
+		}
+		if e.Restore != nil { // data that keeps etcd from starting is a reason to restore
+			return run.Restore(ctx, *e.Restore)
+		} else if err != nil {
+			return err
+		}
+		return run.Join(ctx)
+	}
+	return change, nil
+}
+
+// etcdService implements etcd.Service.
+type etcdService struct {
+	unit    Unit
+	env     plan.Env
+	started time.Time
+}
+
+func (s *etcdService) Start(ctx context.Context) error {
+	s.started = time.Now()
+	if err := s.unit.start(ctx, s.env, true); err != nil {
+		return err
+	}
+	return s.env.Restarted()
+}
+
+func (s *etcdService) Stop(ctx context.Context) error { return s.unit.Systemd.Stop(ctx, s.unit.Name) }
+
+func (s *etcdService) Crashed(ctx context.Context) error {
+	return s.unit.crashed(ctx, s.env, s.started)
+}
+
+// A FoundingRecord says, for good, that the cluster has served.
+type FoundingRecord struct{ Master *etcd.Master }
+
+// Spec implements plan.Resource.
+func (FoundingRecord) Spec() plan.Spec {
+	return plan.Spec{Name: "founding record", Effect: plan.OnSystem}
+}
+
+// Observe implements plan.Resource.
+func (f FoundingRecord) Observe(_ context.Context, env plan.Env) (*plan.Change, error) {
+	if recorded, err := f.Master.Recorded(env.Host); recorded || err != nil {
+		return nil, err
+	}
+	return &plan.Change{Summary: "write", Apply: func(ctx context.Context) error { return f.Master.Record(ctx, env.Host) }}, nil
+}

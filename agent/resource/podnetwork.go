@@ -1,0 +1,69 @@
+package resource
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	corev1 "k8s.io/api/core/v1"
+
+	"keelson/agent/cri"
+	"keelson/agent/failure"
+	"keelson/agent/kube"
+	"keelson/agent/plan"
+	"keelson/agent/wait"
+)
+
+// A PodNetwork is the bridge network, on the pod ranges that the API has given this
+// node. A Node that registers again may be given others, and its old ones to another node.
+type PodNetwork struct {
+	API     *kube.Client
+	Runtime *cri.Client
+	Node    *corev1.Node
+	// Path is the network's file, and Render makes it.
+	Path, Bridge string
+	Render       func(ranges []string) []byte
+}
+
+// Spec implements plan.Resource.
+func (p PodNetwork) Spec() plan.Spec {
+	return plan.Spec{Name: "pod network " + p.Path, Effect: plan.OverSocket, Makes: []string{p.Path}}
+}
+
+// Observe implements plan.Resource.
+func (p PodNetwork) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
+	var live corev1.Node
+	if err := wait.Brisk.Until(ctx, func() error {
+		if _, err := p.API.Get(ctx, kube.Path(p.Node), &live); err != nil || len(live.Spec.PodCIDRs) > 0 {
+			return err
+		}
+		return wait.Transient(failure.PodRangeMissing.New("the Node %s has no podCIDRs", p.Node.Name))
+	}); err != nil {
+		return nil, err
+	}
+	file, err := File{Path: p.Path, Content: p.Render(live.Spec.PodCIDRs), Access: Public}.Observe(ctx, env)
+	if err != nil || p.bridgeIsIn(live.Spec.PodCIDRs) {
+		return file, err
+	}
+	// The bridge goes last: while it has the old address, no pod starts, and the next run knows.
+	return together(file, &plan.Change{Summary: "restart the pods, whose addresses are no longer this node's", Apply: func(ctx context.Context) error {
+		if err := wait.Brisk.Until(ctx, func() error { return p.Runtime.StopNetworked(ctx, podGrace) }); err != nil {
+			return err
+		}
+		return netlink.LinkDel(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: p.Bridge}})
+	}}), nil
+}
+
+func (p PodNetwork) bridgeIsIn(ranges []string) bool {
+	bridge, err := net.InterfaceByName(p.Bridge)
+	if err != nil {
+		return true // the first pod makes it
+	}
+	addresses, _ := bridge.Addrs()
+	return !slices.ContainsFunc(addresses, func(a net.Addr) bool {
+		own, err := netip.ParsePrefix(a.String())
+		return err == nil && own.Addr().IsGlobalUnicast() && !slices.Contains(ranges, own.Masked().String())
+	})
+}

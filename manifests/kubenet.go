@@ -1,0 +1,42 @@
+package manifests
+
+import "encoding/json"
+
+// kubenet's file and its bridge.
+const (
+	KubenetFile   = CNIConfigFolder + "/10-kubenet.conflist"
+	KubenetBridge = "cbr0"
+)
+
+// Kubenet is the bridge network, for a node's own pod ranges.
+func Kubenet(ranges []string) []byte {
+	type subnet struct {
+		Subnet string `json:"subnet"`
+	}
+	type ipam struct {
+		Type   string     `json:"type"`
+		Ranges [][]subnet `json:"ranges"`
+		// DataDir is emptied by a reboot, which ends every pod without a word to the plugin.
+		DataDir string `json:"dataDir"`
+	}
+	type plugin struct {
+		Type             string          `json:"type"`
+		Bridge           string          `json:"bridge,omitempty"`
+		IsDefaultGateway bool            `json:"isDefaultGateway,omitempty"`
+		HairpinMode      bool            `json:"hairpinMode,omitempty"`
+		IPAM             *ipam           `json:"ipam,omitempty"`
+		Capabilities     map[string]bool `json:"capabilities,omitempty"`
+	}
+	addresses := &ipam{Type: "host-local", DataDir: "/run/cni/networks"}
+	for _, pods := range ranges {
+		addresses.Ranges = append(addresses.Ranges, []subnet{{pods}})
+	}
+	return append(must(json.MarshalIndent(struct {
+		CNIVersion string   `json:"cniVersion"`
+		Name       string   `json:"name"`
+		Plugins    []plugin `json:"plugins"`
+	}{"1.0.0", "kubenet", []plugin{
+		{Type: "bridge", Bridge: KubenetBridge, IsDefaultGateway: true, HairpinMode: true, IPAM: addresses},
+		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
+	}}, "", "  ")), '\n')
+}
