@@ -112,15 +112,15 @@ func heard(ctx context.Context, pods typedv1.PodInterface, word string) error {
 	}
 	var states []string
 	for _, pod := range list.Items {
-		state := fmt.Sprintf("%s is %s", pod.Name, pod.Status.Phase)
+		state := string(pod.Status.Phase)
 		for _, c := range pod.Status.ContainerStatuses {
 			if end := c.State.Terminated; end != nil && strings.TrimSpace(end.Message) == word {
 				return nil
 			} else if wait := c.State.Waiting; wait != nil {
-				state += fmt.Sprintf(" (%s %s)", wait.Reason, wait.Message)
+				state = fmt.Sprintf("waiting (%s %s)", wait.Reason, wait.Message)
 			}
 		}
-		states = append(states, state)
+		states = append(states, pod.Name+" is "+state)
 	}
 	return errors.New(strings.Join(states, ", "))
 }

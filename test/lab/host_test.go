@@ -45,6 +45,17 @@ func expect(t *testing.T, h *lab.Host, script, want string) {
 	}
 }
 
+// freezeSomething leaves a process as runc does while it changes a container's limits.
+const freezeSomething = `systemd-run --quiet --unit=frozen sleep 600
+cd /sys/fs/cgroup
+if [ -d freezer ]; then
+	mkdir freezer/frozen
+	systemctl show --value --property=MainPID frozen >freezer/frozen/cgroup.procs
+	echo FROZEN >freezer/frozen/freezer.state
+else
+	systemctl freeze frozen
+fi`
+
 func TestHosts(t *testing.T) {
 	l, ctx := labtest.StartWith(t, ""), t.Context()
 	full := addHost(t, l, "10.240.255.5", layout.Machine{Name: "full", AdminUser: "ops", Disks: []int{0}})
@@ -87,9 +98,9 @@ func TestHosts(t *testing.T) {
 		// Whether a file is writable says enough, and a lab at fault then does no harm.
 		expect(t, bare, "find /proc/sys -type f -writable -fstype proc -not -path '/proc/sys/net/*' | xargs -r stat -f -c %T | grep -c proc || true", "0")
 		expect(t, bare, "find /sys/module /sys/kernel -type f -writable", "")
-		real, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		outside, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 		must(t, err)
-		if sh(t, bare, "cat /proc/sys/kernel/random/boot_id") == strings.TrimSpace(string(real)) {
+		if sh(t, bare, "cat /proc/sys/kernel/random/boot_id") == strings.TrimSpace(string(outside)) {
 			t.Error("the host has the real machine's boot id")
 		}
 	})
@@ -111,6 +122,25 @@ func TestHosts(t *testing.T) {
 			echo net.ipv4.ip_forward=1 >/etc/sysctl.d/forward.conf`)
 		must(t, full.Reboot(ctx))
 		expect(t, full, "cat /data/file; test -e /kept; test ! -e /run/lost; sysctl -n net.ipv4.ip_forward; nft list tables", "kept\n1")
+	})
+
+	t.Run("can reboot themselves", func(t *testing.T) {
+		sh(t, full, "touch /run/before; systemctl --no-block start reboot.target")
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+			if _, err := full.Output(ctx, "sh", "-ec", "test ! -e /run/before; systemctl is-active multi-user.target; cat /data/file"); err == nil {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatal(err)
+			}
+		}
+	})
+
+	t.Run("lose power even while a container is frozen", func(t *testing.T) {
+		sh(t, full, freezeSomething)
+		must(t, full.Reboot(ctx))
+		expect(t, full, "pgrep sleep || true", "")
+		// This one is for the lab's own end.
+		sh(t, bare, freezeSomething)
 	})
 
 	t.Run("lose the OS disk in a reimage, and data disks only if asked", func(t *testing.T) {

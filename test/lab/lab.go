@@ -67,6 +67,10 @@ func Start(ctx context.Context, o Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Loading it changes how every bridge of this machine filters, which is its owner's call.
+	if _, err := os.Stat("/proc/sys/net/bridge"); err != nil {
+		return nil, errors.New("pods need the kernel module br_netfilter, and the lab leaves this machine's kernel alone: run `modprobe br_netfilter` first")
+	}
 	checkout, err := Checkout()
 	if err != nil {
 		return nil, err

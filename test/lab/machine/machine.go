@@ -11,13 +11,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"keelson/test/lab/command"
 	"keelson/test/lab/layout"
@@ -62,7 +66,9 @@ type Machine struct {
 // Start makes a machine and boots it.
 func Start(spec layout.Machine, image Image, around Surroundings) (*Machine, error) {
 	m := &Machine{Machine: spec, image: image, around: around}
-	if err := errors.Join(m.newOSDisk(), m.newDataDisks()); err != nil {
+	// runc leaves the machine's first process an orphan, and watch must be its parent.
+	adopt := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	if err := errors.Join(adopt, m.newOSDisk(), m.newDataDisks()); err != nil {
 		return nil, err
 	}
 	return m, m.boot()
@@ -106,7 +112,16 @@ func (m *Machine) Remove() error {
 }
 
 func (m *Machine) powerOff() error {
-	return command.Run(m.runc(context.Background(), "delete", "--force", m.Name))
+	done := make(chan error, 1)
+	go func() { done <- command.Run(m.runc(context.Background(), "delete", "--force", m.Name)) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(250 * time.Millisecond):
+			thaw(cgroupName + "/" + m.Name)
+		}
+	}
 }
 
 // ExecArgs returns the command line that, with a command after it, runs that
@@ -163,6 +178,7 @@ func (m *Machine) powerOn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	go m.watch(pid)
 	if err := m.around.Attach(m.Machine, pid); err != nil {
 		return err
 	}
@@ -170,6 +186,19 @@ func (m *Machine) powerOn(ctx context.Context) error {
 		return err
 	}
 	return m.awaitSystemd(ctx, pid)
+}
+
+// watch reaps the machine's first process. The kernel ends it with SIGHUP when
+// the machine asks for a reboot.
+func (m *Machine) watch(pid int) {
+	process, _ := os.FindProcess(pid) // never fails on Linux
+	state, err := process.Wait()
+	if err == nil && state.Sys().(syscall.WaitStatus).Signal() == syscall.SIGHUP {
+		err = m.Restart(Nothing)
+	}
+	if err != nil {
+		log.Print(err)
+	}
 }
 
 // awaitSystemd waits until the system is up as far as Azure's extension would

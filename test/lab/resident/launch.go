@@ -94,7 +94,12 @@ func (p *Process) Release() error {
 // Stop ends the resident and removes what it leaves.
 func (p *Process) Stop() error {
 	if p.cmd != nil {
-		_, _ = p.cmd.Process.Kill(), p.cmd.Wait() // it may be dead already, and never exits well
+		_ = p.cmd.Process.Kill() // it may be dead already
+		// It cannot finish dying while one of its processes is frozen, which this sees to.
+		if err := machine.RemoveCgroups(); err != nil {
+			return errors.Join(err, p.lifeline.Close(), p.lock.Close())
+		}
+		_ = p.cmd.Wait() // it never exits well
 	}
 	_ = p.lifeline.Close() // nil if the start failed early
 	return errors.Join(sweep(p.dir), p.lock.Close())
