@@ -62,6 +62,11 @@ func (c *Client) Put(ctx context.Context, name string, content io.ReaderAt, size
 	return c.put(ctx, name, url.Values{"comp": {"blocklist"}}, list, map[string]string{"x-ms-blob-content-md5": encode(sum.Sum(nil))})
 }
 
+// Create stores a small blob unless there is one already, in one step. Reading it back shows whose it is.
+func (c *Client) Create(ctx context.Context, name string, content []byte) error {
+	return c.put(ctx, name, nil, content, map[string]string{"x-ms-blob-type": "BlockBlob", "If-None-Match": "*"})
+}
+
 func readBlock(name string, content io.ReaderAt, offset, size int64) ([]byte, error) {
 	block := make([]byte, size)
 	if _, err := io.ReadFull(io.NewSectionReader(content, offset, size), block); err != nil {

@@ -130,6 +130,8 @@ func judgeStorage(r refusal) error {
 	switch {
 	case r.status == http.StatusNotFound && r.code == "BlobNotFound" && r.request.Method != http.MethodPut:
 		return nil
+	case (r.code == "BlobAlreadyExists" || r.code == "ConditionNotMet") && r.request.Header.Get("If-None-Match") == "*":
+		return nil
 	case r.status == http.StatusNotFound && r.code != "":
 		return r.final(failure.StorageNotFound)
 	case r.status == http.StatusTooManyRequests || r.code == "ServerBusy":

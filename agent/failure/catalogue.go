@@ -124,7 +124,7 @@ var (
 		"etcd has no quorum",
 		"bring back the masters that have data; if they are lost, run agent etcd restore latest on one master, then agent provision on the others")
 	EtcdSplit = define("etcd-split", 208,
-		"the masters serve two different etcd clusters",
+		"the masters have two different etcd clusters",
 		"stop etcd on the masters of the one that is not wanted, then provision them one at a time: their data is set aside")
 	EtcdRestoreRefused = define("etcd-restore-refused", 209,
 		"restoring here could leave two clusters, so nothing was restored",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"strings"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,9 +47,12 @@ func (c *Client) nameAnswer(err error) error {
 	switch {
 	case apierrors.IsUnauthorized(err):
 		return wait.Transient(failure.APIUnauthorized.New("%s answered 401 to %s", c.Server, c.credential()))
+	case apierrors.IsInvalid(err) && strings.Contains(err.Error(), "already allocated"):
+		// Another master is creating the same Service.
+		return wait.Transient(failure.ObjectRejected.Wrap(err))
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		return failure.ObjectRejected.Wrap(err)
-	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err):
+	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		// A new API server makes its roles and namespaces a moment after it first answers.
 		return wait.Transient(failure.ObjectRejected.Wrap(err))
 	}

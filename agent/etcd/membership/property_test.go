@@ -52,15 +52,29 @@ func (w *world) disturb(restores bool) {
 		w.say("%s: has moved", m.Master)
 	case roll < 95 && len(w.machines) <= w.count:
 		w.say("%s is created, one too many", w.create().Master)
-	case roll < 96 && w.count < 5 && w.record:
+	case roll < 96 && w.count < 5 && w.record != nil:
 		w.count += 2
 		w.say("the cluster grows to %d", w.count)
 		for len(w.machines) < w.count {
 			w.create()
 		}
-	case roll >= 96 && restores && m.up && !m.agent && w.record && w.honest:
+	case roll >= 96 && restores && m.up && !m.agent && w.record != nil && w.honest:
 		w.say("%s: restore", m.Name)
 		m.agent, m.restore = true, &Restore{}
+	}
+}
+
+// crowd starts twice the masters that there should be, each with its own idea of which they are.
+func (w *world) crowd() {
+	w.crowded = true
+	for range w.count {
+		w.create()
+	}
+	for _, m := range w.machines {
+		m.up, m.agent = true, true
+		others := slices.DeleteFunc(slices.Clone(w.machines), func(o *machine) bool { return o == m })
+		w.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+		m.unseen = others[:w.count]
 	}
 }
 
@@ -82,8 +96,17 @@ func (w *world) living() (living []*simulated) {
 func (w *world) tick() {
 	w.step(w.machines[w.IntN(len(w.machines))])
 	w.replicate(w.machines[w.IntN(len(w.machines))])
-	if len(w.living()) > 1 {
-		w.violate("two clusters can reach a quorum")
+	// Masters that never hear of each other cannot be kept from founding, only from serving.
+	living := w.living()
+	for i, a := range living {
+		for _, b := range living[:i] {
+			met := slices.ContainsFunc(a.founders, func(x Master) bool {
+				return slices.ContainsFunc(b.founders, func(y Master) bool { return x.Name == y.Name })
+			})
+			if a.served && b.served || met || !w.crowded {
+				w.violate("two clusters can reach a quorum")
+			}
+		}
 	}
 	founded := 0
 	for _, c := range w.clusters {
@@ -131,6 +154,9 @@ func TestNeverTwoClustersAndNeverAChangeThatCostsTheQuorum(t *testing.T) {
 		w := newWorld(seed, []int{1, 3, 3, 5}[seed%4])
 		restores := seed%5 == 0
 		w.honest = restores
+		if seed%5 == 1 {
+			w.crowd()
+		}
 		rarity := []int{4, 15, 60}[seed%3]
 		for i := w.IntN(1500); i > 0 && w.faults == nil; i-- {
 			if w.IntN(rarity) == 0 {
@@ -156,6 +182,8 @@ func TestNeverTwoClustersAndNeverAChangeThatCostsTheQuorum(t *testing.T) {
 func (w *world) ending() string {
 	living := w.living()
 	switch {
+	case w.crowded && len(w.clusters) > 1:
+		return "split"
 	case len(living) == 1 && w.swapped(living[0]):
 		return "swapped"
 	case len(living) == 1:
@@ -171,7 +199,7 @@ func (w *world) ending() string {
 			w.violate("%s ended with %v, and no cluster lives", m.Name, m.outcome)
 		}
 	}
-	if !w.record {
+	if w.record == nil {
 		return "lost before it served"
 	}
 	return "lost"

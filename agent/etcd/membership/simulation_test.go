@@ -1,11 +1,14 @@
 package membership
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+
+	"keelson/agent/failure"
 )
 
 // This file is a model of machines, etcd and Azure. It has none of etcd's own checks
@@ -16,6 +19,8 @@ type machine struct {
 	up bool
 	// side is its side of a partition; machines reach only their own side.
 	side int
+	// unseen is left out of every listing that this machine is given.
+	unseen []*machine
 	// On the OS disk:
 	promise  []Master
 	recorded bool
@@ -33,11 +38,14 @@ type machine struct {
 	yielded bool
 }
 
+func (m *machine) blindTo(o *machine) bool { return slices.Contains(m.unseen, o) }
+
 type simulated struct {
 	id       uint64
 	members  []Member
 	served   bool
 	restored bool
+	founders []Master
 }
 
 type world struct {
@@ -45,11 +53,13 @@ type world struct {
 	count    int
 	machines []*machine
 	clusters map[uint64]*simulated
-	record   bool
+	record   *simulated
 	gone     []string
 	made     int
 	// honest is set once Azure's listing has stopped being short.
 	honest bool
+	// crowded is set if masters were given listings with no master in common.
+	crowded bool
 	log    []string
 	faults []string
 }
@@ -71,7 +81,7 @@ func (w *world) violate(format string, args ...any) {
 // freeAddress draws from few, so that addresses are reused.
 func (w *world) freeAddress() netip.Addr {
 	for {
-		address := netip.AddrFrom4([4]byte{10, 0, 0, byte(4 + w.IntN(12))})
+		address := netip.AddrFrom4([4]byte{10, 0, 0, byte(4 + w.IntN(14))})
 		if w.at(address) == nil {
 			return address
 		}
@@ -155,7 +165,7 @@ func (w *world) step(m *machine) {
 		m.yielded = false
 		m.view = &View{Self: m.Master, Count: w.count, Own: w.hear(m, m.Address)}
 		for _, o := range w.machines {
-			if w.honest || w.IntN(8) > 0 {
+			if w.honest || !m.blindTo(o) && w.IntN(8) > 0 {
 				m.view.Listed = append(m.view.Listed, o.Address)
 			}
 		}
@@ -178,7 +188,7 @@ func (w *world) gather(m *machine, v *View) {
 		}
 	}
 	v.Gone, v.Record = slices.Clone(w.gone), RecordAbsent
-	if w.record {
+	if w.record != nil {
 		v.Record = RecordPresent
 	}
 	if m.restore == nil {
@@ -210,10 +220,14 @@ func (w *world) act(m *machine, a Action, v *View) {
 			m.restore = nil
 			return
 		}
-		m.outcome, m.agent, m.promise, m.recorded, w.record = nil, false, nil, true, true
-		if m.cluster != nil {
-			m.cluster.served = true
+		m.agent, m.promise = false, nil
+		// Writing the founding record is one step, which only one cluster can take.
+		w.record = cmp.Or(w.record, m.cluster)
+		if w.record != m.cluster && !m.cluster.restored {
+			m.outcome = failure.EtcdSplit.New("another cluster has the record")
+			return
 		}
+		m.outcome, m.recorded, m.cluster.served = nil, true, true
 	case Promise:
 		m.promise = a.List
 	case Found:
@@ -237,7 +251,7 @@ func (w *world) act(m *machine, a Action, v *View) {
 func (w *world) found(m *machine, list []Master) {
 	id := hash(list)
 	c := w.clusters[id]
-	fresh := &simulated{id: id}
+	fresh := &simulated{id: id, founders: list}
 	for _, founder := range list {
 		fresh.members = append(fresh.members, Member{ID: hash(fmt.Sprint(founder, id)), Master: founder})
 	}
