@@ -1,8 +1,8 @@
 package manifests
 
 import (
+	"bytes"
 	"path"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -83,13 +83,13 @@ func RegistryHosts(mirrors []string) []byte {
 	type hosts struct {
 		Host map[string]mirror `toml:"host"`
 	}
-	text := Header
+	text := []byte(Header)
 	for _, url := range mirrors {
 		// One at a time, since the encoder would sort them.
 		table := must(toml.Marshal(hosts{map[string]mirror{url: {[]string{"pull", "resolve"}}}}))
-		text += strings.TrimPrefix(string(table), "[host]\n")
+		text = append(text, bytes.TrimPrefix(table, []byte("[host]\n"))...)
 	}
-	return []byte(text)
+	return text
 }
 
 // ContainerdService is containerd's unit. Stopping it leaves containers running.

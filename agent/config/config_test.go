@@ -104,12 +104,13 @@ func TestParseRefusesWhatIsNotOneConfig(t *testing.T) {
 		t.Errorf("separators and CRLF: %v", err)
 	}
 	for want, text := range map[string]string{
-		"is empty":                   "# nothing\n",
-		"more than one":              good + "---\n" + good,
-		"reads only keelson/v1":      "apiVersion: keelson/v9\nnew: field\n",
-		"expected keys with values":  "- a\n",
-		"line 2: found character":    "a:\n\tb: c\n",
-		"exceeded max depth of 1000": strings.Repeat("[", 20000),
+		"is empty":                      "# nothing\n",
+		"more than one":                 good + "---\n" + good,
+		"reads only keelson/v1":         "apiVersion: keelson/v9\nnew: field\n",
+		"expected keys with values":     "- a\n",
+		"line 2 is indented with a tab": "a:\n\tb: c\n",
+		"line 1 is a Markdown fence":    "```yaml\n" + good,
+		"exceeded max depth of 1000":    strings.Repeat("[", 20000),
 	} {
 		if n, err := config.Parse([]byte(text)); n != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

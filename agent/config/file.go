@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -32,7 +33,7 @@ func Load(name string) (*Node, error) {
 func Parse(text []byte) (*Node, error) {
 	document, err := onlyDocument(text)
 	if err != nil {
-		return nil, input.Problems{{Message: strings.TrimPrefix(err.Error(), "yaml: ")}}
+		return nil, input.Problems{syntaxProblem(text, err)}
 	}
 	var n Node
 	problems := input.Binder{Tag: "yaml"}.Bind(document, &n)
@@ -46,6 +47,27 @@ func Parse(text []byte) (*Node, error) {
 	n.Default()
 	problems.Merge(n.Validate())
 	return &n, problems.Err()
+}
+
+// syntaxProblem names the usual causes of a syntax error, which come from copying and
+// pasting and which the parser describes only by their effect.
+func syntaxProblem(text []byte, err error) input.Problem {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range strings.Split(string(text), "\n") {
+		var cause string
+		switch {
+		case strings.HasPrefix(line, "```"):
+			cause = "is a Markdown fence: delete it"
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			cause = "is indented with a tab: use spaces"
+		case strings.Contains(line, "\u00a0"):
+			cause = "has a no-break space: use a plain one"
+		default:
+			continue
+		}
+		return input.Problem{Message: fmt.Sprintf("%s (line %d %s)", message, i+1, cause)}
+	}
+	return input.Problem{Message: message}
 }
 
 func onlyDocument(text []byte) (*yaml.Node, error) {
@@ -74,10 +96,7 @@ func (n *Node) Default() {
 	n.Network.Domain = cmp.Or(n.Network.Domain, "cluster.local")
 	n.Network.ProxyMode = cmp.Or(n.Network.ProxyMode, "iptables")
 	if n.ControlPlane != nil {
-		s := &n.ControlPlane.Etcd.Snapshots
-		s.IntervalMinutes = cmp.Or(s.IntervalMinutes, DefaultSnapshots.IntervalMinutes)
-		s.KeepLocal = cmp.Or(s.KeepLocal, DefaultSnapshots.KeepLocal)
-		s.KeepInContainer = cmp.Or(s.KeepInContainer, DefaultSnapshots.KeepInContainer)
+		n.ControlPlane.Etcd.Snapshots.Default()
 	}
 }
 

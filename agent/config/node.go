@@ -2,10 +2,7 @@
 // the node that it provisions. The generator writes one for each role.
 package config
 
-import (
-	"net/netip"
-	"time"
-)
+import "net/netip"
 
 // The header of every node config.
 const (
@@ -182,20 +179,6 @@ type Etcd struct {
 	Flags     Flags     `yaml:"flags,omitempty"`
 	Snapshots Snapshots `yaml:"snapshots,omitempty"`
 }
-
-// Snapshots says how often etcd is saved, and how many snapshots each place keeps.
-// A field that is left out takes its value from DefaultSnapshots.
-type Snapshots struct {
-	IntervalMinutes int `yaml:"intervalMinutes,omitempty"`
-	KeepLocal       int `yaml:"keepLocal,omitempty"`
-	KeepInContainer int `yaml:"keepInContainer,omitempty"`
-}
-
-// DefaultSnapshots keeps a week in the container, and little on the small OS disk.
-var DefaultSnapshots = Snapshots{IntervalMinutes: 60, KeepLocal: 3, KeepInContainer: 168}
-
-// Interval is the time between scheduled snapshots.
-func (s Snapshots) Interval() time.Duration { return time.Duration(s.IntervalMinutes) * time.Minute }
 
 // InScaleSet reports whether the node is a master that finds its peers through Azure.
 func (n *Node) InScaleSet() bool {

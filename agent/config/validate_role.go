@@ -45,9 +45,7 @@ func (c *checker) controlPlane(cp *ControlPlane) {
 	if lun := cp.Etcd.DiskLUN; lun != nil {
 		c.between("controlPlane.etcd.diskLUN", *lun, 0, 63)
 	}
-	c.between("controlPlane.etcd.snapshots.intervalMinutes", cp.Etcd.Snapshots.IntervalMinutes, 1, 7*24*60)
-	c.between("controlPlane.etcd.snapshots.keepLocal", cp.Etcd.Snapshots.KeepLocal, 1, 1000)
-	c.between("controlPlane.etcd.snapshots.keepInContainer", cp.Etcd.Snapshots.KeepInContainer, 1, 10000)
+	cp.Etcd.Snapshots.Validate("controlPlane.etcd.snapshots", &c.Problems)
 	c.flags("controlPlane.etcd.flags", cp.Etcd.Flags)
 	c.flags("controlPlane.apiServerFlags", cp.APIServerFlags)
 	c.flags("controlPlane.controllerManagerFlags", cp.ControllerManagerFlags)

@@ -116,12 +116,13 @@ func (r Request) get(parent context.Context, source string, use func(string, io.
 		return r.Unavailable.New("%s: %s", source, response.Status)
 	}
 
+	body, declared := response.Body.Read, response.ContentLength
 	var received int64
 	var said time.Time
 	return use(source, readerFunc(func(p []byte) (int, error) {
-		n, err := response.Body.Read(p)
+		n, err := body(p)
 		stall.Reset(stallTimeout)
-		if received += int64(n); max(received, response.ContentLength) > MaxSize {
+		if received += int64(n); max(received, declared) > MaxSize {
 			return n, r.Unavailable.New("%s is larger than the limit of %d MiB", source, MaxSize>>20)
 		}
 		if time.Since(said) > time.Second/2 {

@@ -73,13 +73,13 @@ func (b *binding) value(n *yaml.Node, v reflect.Value, path string) {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
-	if self, ok := v.Addr().Interface().(yaml.Unmarshaler); ok {
+	if self, ok := reflect.TypeAssert[yaml.Unmarshaler](v.Addr()); ok {
 		if err := self.UnmarshalYAML(n); err != nil {
 			b.fail(n, path, "%v", err)
 		}
 		return
 	}
-	_, readsText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	_, readsText := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
 	switch {
 	case v.Kind() == reflect.Struct && !readsText:
 		b.structure(n, v, path)
@@ -190,7 +190,7 @@ func scalar(n *yaml.Node, v reflect.Value) error {
 	case n.Tag != "" && !strings.HasPrefix(n.Tag, "!!"):
 		return errors.New("a value that starts with ! must be quoted")
 	}
-	if self, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+	if self, ok := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr()); ok {
 		return self.UnmarshalText([]byte(text))
 	}
 	trimmed := strings.TrimSpace(text)

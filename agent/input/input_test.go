@@ -54,7 +54,7 @@ func TestTheFieldsTypeDecidesWhatAScalarMeans(t *testing.T) {
 }
 
 func TestEveryProblemIsListedWithItsPath(t *testing.T) {
-	got := bind(t, input.Binder{Tag: "yaml"}, `nmae: x
+	got := bind(t, input.Binder{Tag: "yaml"}, `namme: x
 count: 1.5
 on: maybe
 address: [10.0.0.1]
@@ -64,7 +64,7 @@ pools:
 tags: {a: b, a: c, d: !secret e}
 `)
 	want := []string{
-		`nmae (line 1): unknown field; did you mean "name"?`,
+		`namme (line 1): unknown field; did you mean "name"?`,
 		`count (line 2): expected a whole number, found "1.5"`,
 		`on (line 3): expected true or false, found "maybe"`,
 		`address (line 4): expected a single value, found a list`,

@@ -77,4 +77,3 @@ func (c *Client) Authenticate(ctx context.Context) error {
 	}
 	return c.name(err)
 }
-

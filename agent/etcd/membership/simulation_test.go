@@ -60,8 +60,8 @@ type world struct {
 	honest bool
 	// crowded is set if masters were given listings with no master in common.
 	crowded bool
-	log    []string
-	faults []string
+	log     []string
+	faults  []string
 }
 
 func newWorld(seed uint64, count int) *world {

@@ -76,6 +76,7 @@ func (m *Model) defaultKubernetes() {
 	k.OutboundIdleMinutes = cmp.Or(k.OutboundIdleMinutes, 30)
 	k.EtcdDiskSizeGB = cmp.Or(k.EtcdDiskSizeGB, m.defaultEtcdDisk())
 	k.EtcdStorageLimitGB = cmp.Or(k.EtcdStorageLimitGB, 2)
+	(*config.Snapshots)(&k.EtcdSnapshots).Default()
 	if k.KMS {
 		k.KeyVaultSKU = cmp.Or(k.KeyVaultSKU, Standard)
 	}

@@ -82,6 +82,8 @@ type KubernetesConfig struct {
 	EtcdDiskSizeGB int `json:"etcdDiskSizeGB,omitempty,string"`
 	// EtcdStorageLimitGB is etcd's quota, 2 to 8. Default: 2.
 	EtcdStorageLimitGB int `json:"etcdStorageLimitGB,omitempty"`
+	// EtcdSnapshots says how often etcd is saved, and how many snapshots are kept.
+	EtcdSnapshots EtcdSnapshots `json:"etcdSnapshots,omitzero"`
 	// EtcdVersion overrides the version that goes with Kubernetes'.
 	EtcdVersion string `json:"etcdVersion,omitempty"`
 	// ContainerRuntime is always containerd.
@@ -265,4 +267,14 @@ type AddonPool struct {
 	Name string `json:"name"`
 	// Config holds the settings.
 	Config map[string]string `json:"config,omitempty"`
+}
+
+// EtcdSnapshots is the schedule and retention of etcd's snapshots.
+type EtcdSnapshots struct {
+	// IntervalMinutes is the time between snapshots, 1 to 10080. Default: 60.
+	IntervalMinutes int `json:"intervalMinutes,omitempty"`
+	// KeepLocal is how many each master keeps on its OS disk, 1 to 1000. Default: 3.
+	KeepLocal int `json:"keepLocal,omitempty"`
+	// KeepInContainer is how many the blob container keeps, 1 to 10000. Default: 168.
+	KeepInContainer int `json:"keepInContainer,omitempty"`
 }

@@ -31,6 +31,7 @@ func (c *checker) kubernetes() {
 	c.within(at+"outboundRuleIdleTimeoutInMinutes", k.OutboundIdleMinutes, 4, 120)
 	c.within(at+"etcdDiskSizeGB", k.EtcdDiskSizeGB, 4, either(c.StackHub(), largestHubDisk, 32767))
 	c.within(at+"etcdStorageLimitGB", k.EtcdStorageLimitGB, 2, 8)
+	config.Snapshots(k.EtcdSnapshots).Validate(at+"etcdSnapshots", &c.problems)
 	c.maxPods(at+"kubeletConfig", k.KubeletFlags)
 	c.refuse(k.RuntimeConfig.DataDir != "" && !path.IsAbs(k.RuntimeConfig.DataDir), at+"containerRuntimeConfig.dataDir", "must be an absolute path")
 	c.allows(at+"kubeReservedCgroup", k.KubeReservedCgroup, nameForm)

@@ -102,7 +102,7 @@ func controlPlane(m *apimodel.Model, plan addresses.Plan) *config.ControlPlane {
 		FrontProxyCA:      config.Authority{Certificate: c.FrontProxyCACertificate, Key: config.Secret(c.FrontProxyCAKey)},
 		ServiceAccountKey: config.Secret(c.ServiceAccountKey),
 		PermissiveRBAC:    !apimodel.On(k.EnableRBAC),
-		Etcd:              config.Etcd{DiskLUN: new(0), Flags: overlay(quota, k.EtcdFlags)},
+		Etcd:              config.Etcd{DiskLUN: new(0), Snapshots: config.Snapshots(k.EtcdSnapshots), Flags: overlay(quota, k.EtcdFlags)},
 		APIServerFlags:    k.APIServerFlags, ControllerManagerFlags: k.ControllerManagerFlags, SchedulerFlags: k.SchedulerFlags,
 	}
 	if plan.InternalLoadBalancer.IsValid() {
