@@ -62,11 +62,10 @@ func keelson(t *testing.T, args ...string) run {
 	var output bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), filepath.Join(scratch, "keelson"), args...)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	err := build()
-	if err == nil {
-		err = cmd.Run()
+	if err := build(); err != nil {
+		return run{-1, err.Error()}
 	}
-	if exit := new(exec.ExitError); err != nil && !errors.As(err, &exit) {
+	if err := cmd.Run(); cmd.ProcessState == nil {
 		return run{-1, err.Error()}
 	}
 	return run{cmd.ProcessState.ExitCode(), lineNumber.ReplaceAllString(output.String(), "")}
