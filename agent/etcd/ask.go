@@ -14,12 +14,15 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
 	"keelson/agent/etcd/membership"
+	"keelson/agent/failure"
 	"keelson/agent/host"
+	"keelson/agent/wait"
 )
 
 const (
@@ -53,6 +56,14 @@ func (m *Master) call(ctx context.Context, address netip.Addr, limit time.Durati
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return requests(ctx, client)
+}
+
+// retry marks a failed request as one to send again, unless etcd is full, which takes a person.
+func retry(kind failure.Kind, what string, err error) error {
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		return failure.EtcdFull.New("%s: %w", what, err)
+	}
+	return wait.Transient(kind.New("%s: %w", what, err))
 }
 
 // ask finds out what is at an address.

@@ -36,6 +36,9 @@ type Run struct {
 	*Master
 	Host    *host.Host
 	Service Service
+	// Stopped is set while etcd has data and has yet to be started. That waits for a look
+	// around: two masters with the data of a cluster that has been replaced would revive it.
+	Stopped bool
 	// Did lists what has been changed.
 	Did []string
 }
@@ -58,7 +61,11 @@ func (r *Run) decide(ctx context.Context) (membership.Action, sight, error) {
 	if action.Verb != membership.Hold {
 		return action, s, nil
 	}
-	if !s.Own.Answer.Blank {
+	if r.Stopped && !s.Own.Answer.Blank && !s.OtherRestores() && failure.Of(action.Err).Kind != failure.EtcdSplit {
+		r.Stopped, r.Did = false, append(r.Did, "start")
+		return action, s, cmp.Or(r.Service.Start(ctx), wait.Transient(failure.EtcdUnhealthy.New("it has just been started")))
+	}
+	if !s.Own.Answer.Blank && !r.Stopped {
 		if err := r.Service.Crashed(ctx); err != nil {
 			return action, s, err
 		}
@@ -70,13 +77,14 @@ func (r *Run) decide(ctx context.Context) (membership.Action, sight, error) {
 	return action, s, action.Err
 }
 
-// Next waits until there is something to do, and returns it without doing it.
-func (r *Run) Next(ctx context.Context) (action membership.Action, err error) {
-	err = pace.Until(ctx, func() (err error) {
+// Settled waits until it knows whether Join would have anything to do, and does none of it.
+func (r *Run) Settled(ctx context.Context) (bool, error) {
+	var action membership.Action
+	err := pace.Until(ctx, func() (err error) {
 		action, _, err = r.decide(ctx)
 		return err
 	})
-	return action, err
+	return action.Verb == membership.Done && !r.Host.Exists(memberFolder+originFile), err
 }
 
 // Join acts until this master is a voter of a cluster with a quorum. Each action
@@ -85,11 +93,10 @@ func (r *Run) Join(ctx context.Context) error {
 	if err := r.abandonStart(ctx); err != nil {
 		return err
 	}
-	err := r.repeat(ctx, r.decide)
-	if err == nil {
-		err = errors.Join(r.Host.Remove(InitialFile), r.Host.Remove(promiseFile))
+	if err := r.repeat(ctx, r.decide); err != nil {
+		return err
 	}
-	return err
+	return errors.Join(r.finishRestore(ctx), r.Host.Remove(InitialFile), r.Host.Remove(promiseFile))
 }
 
 // repeat decides and acts until the decision is Done.
@@ -144,12 +151,10 @@ func (r *Run) act(ctx context.Context, action membership.Action, s sight) error 
 	})
 	if err == nil {
 		return nil
-	} else if crash := r.Service.Crashed(ctx); crash != nil && action.Verb == membership.Promote && !s.Own.Answer.Blank {
-		return crash
 	}
 	// etcd has checks of its own: a learner must have caught up, and the members must
 	// have been connected for five seconds.
-	return wait.Transient(failure.EtcdJoinBlocked.New("%s: %w", action, err))
+	return retry(failure.EtcdJoinBlocked, action.String(), err)
 }
 
 // start starts a blank etcd, and returns once it has data.
@@ -166,6 +171,7 @@ func (r *Run) start(ctx context.Context, list []membership.Master, state string)
 	if err := r.Host.WriteFile(InitialFile, []byte(initial), public); err != nil {
 		return err
 	}
+	r.Stopped = false
 	err := r.Service.Start(ctx)
 	if err == nil {
 		err = wait.Brisk.Until(ctx, func() error {

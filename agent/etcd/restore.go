@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +22,19 @@ import (
 )
 
 const (
-	// restoredKey holds the SHA-256 of the snapshot that the cluster was made from.
-	restoredKey   = "/keelson/restored"
+	// restoredKey holds the origin of a restored cluster.
+	restoredKey = "/keelson/restored"
+	// originFile holds it until then. It moves into place with the restored data.
+	originFile    = "/keelson-origin"
 	restoreFolder = DataFolder + "/restoring"
 	snapshotCopy  = restoreFolder + "/snapshot.db"
 )
+
+// origin says what a cluster was restored from, and when.
+type origin struct {
+	SHA256 string    `json:"sha256"`
+	At     time.Time `json:"at"`
+}
 
 // A Restore asks for the cluster's data to be replaced with a snapshot's.
 type Restore struct {
@@ -45,9 +54,16 @@ func (r *Run) Restore(ctx context.Context, request Restore) error {
 		return err
 	}
 	defer os.RemoveAll(r.Host.Path(restoreFolder))
-	file, err := Store{Master: r.Master, Host: r.Host}.open(ctx, request.Snapshot, snapshotCopy)
-	if err != nil {
-		return err
+	file, store := request.Snapshot, Store{Master: r.Master, Host: r.Host}
+	var stored Stored
+	if !path.IsAbs(file) {
+		var err error
+		if stored, err = store.find(ctx, file); err != nil {
+			return err
+		}
+		if file, err = store.open(ctx, stored, snapshotCopy); err != nil {
+			return err
+		}
 	}
 	digest, err := download.FileDigest(r.Host, file)
 	if err != nil {
@@ -70,7 +86,10 @@ func (r *Run) Restore(ctx context.Context, request Restore) error {
 		} else if s.trouble != nil && !request.Force {
 			return membership.Action{}, s, s.trouble
 		}
-		action := membership.DecideRestore(s.View, membership.Restore{Force: request.Force, Restored: r.restoredFrom(ctx, s) == digest})
+		// Each master has a latest of its own, so any from before the restore stands for the same request.
+		from := r.origin(ctx, s)
+		restored := from.SHA256 == digest || request.Snapshot == Latest && stored.Taken.Before(from.At)
+		action := membership.DecideRestore(s.View, membership.Restore{Force: request.Force, Restored: restored})
 		switch action.Verb {
 		case membership.Yield:
 			return action, s, cmp.Or(announcement.Unlock(), action.Err)
@@ -81,7 +100,7 @@ func (r *Run) Restore(ctx context.Context, request Restore) error {
 	})
 	if err == nil && seed {
 		err = r.seed(ctx, digest)
-		r.Did = append(r.Did, "restore "+request.Snapshot)
+		r.Did = append(r.Did, "restore "+cmp.Or(stored.Name, file))
 	}
 	if err = errors.Join(err, announcement.Unlock()); err != nil {
 		return err
@@ -89,16 +108,17 @@ func (r *Run) Restore(ctx context.Context, request Restore) error {
 	return r.Join(ctx)
 }
 
-func (r *Run) restoredFrom(ctx context.Context, s sight) (digest string) {
+func (r *Run) origin(ctx context.Context, s sight) (from origin) {
 	for _, p := range s.Serving() {
-		if r.call(ctx, p.Address, askTimeout, func(ctx context.Context, client *clientv3.Client) (err error) {
-			digest, err = value(ctx, client, restoredKey)
+		if r.call(ctx, p.Address, askTimeout, func(ctx context.Context, client *clientv3.Client) error {
+			text, err := value(ctx, client, restoredKey)
+			_ = json.Unmarshal([]byte(text), &from) // a cluster that was never restored has none
 			return err
 		}) == nil {
 			break
 		}
 	}
-	return digest
+	return from
 }
 
 // unpack checks a snapshot, and makes a member's folder from it beside the live one.
@@ -148,24 +168,45 @@ func bump(revision int64, now time.Time) int64 {
 }
 
 func (r *Run) seed(ctx context.Context, digest string) error {
+	text, err := json.Marshal(origin{digest, time.Now()})
+	if err := errors.Join(err, r.Host.WriteFile(restoreFolder+"/data/member"+originFile, text, public)); err != nil {
+		return err
+	}
 	if err := r.setAside(ctx); err != nil {
 		return err
 	}
 	if err := r.Host.Rename(restoreFolder+"/data/member", memberFolder); err != nil {
 		return err
 	}
+	r.Stopped = false
 	if err := r.Service.Start(ctx); err != nil {
 		return err
 	}
-	return pace.Until(ctx, func() error {
+	return r.finishRestore(ctx)
+}
+
+// finishRestore makes a restored cluster forget the old one's troubles and know its own
+// origin. Every run does this, in case the restore was cut short.
+func (r *Run) finishRestore(ctx context.Context) error {
+	text, err := r.Host.ReadFile(memberFolder + originFile)
+	if text == nil || err != nil {
+		return err
+	}
+	err = pace.Until(ctx, func() error {
 		err := r.call(ctx, r.Self.Address, askTimeout, func(ctx context.Context, client *clientv3.Client) error {
-			// Whoever had the turn when the snapshot was taken has it no longer.
-			_, err := client.Txn(ctx).Then(clientv3.OpDelete(turnKey), clientv3.OpPut(restoredKey, digest)).Commit()
+			if _, err := client.AlarmDisarm(ctx, &clientv3.AlarmMember{}); err != nil { // all of them
+				return err
+			}
+			_, err := client.Txn(ctx).Then(clientv3.OpDelete(turnKey), clientv3.OpPut(restoredKey, string(text))).Commit()
 			return err
 		})
 		if err == nil {
 			return nil
 		}
-		return cmp.Or(r.Service.Crashed(ctx), wait.Transient(failure.EtcdUnhealthy.Wrap(err)))
+		return cmp.Or(r.Service.Crashed(ctx), retry(failure.EtcdUnhealthy, "finish the restore", err))
 	})
+	if err != nil {
+		return err
+	}
+	return r.Host.Remove(memberFolder + originFile)
 }

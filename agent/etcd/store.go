@@ -137,24 +137,25 @@ func (s Store) upload(ctx context.Context, file string, snapshot Stored) error {
 	return wait.Polite.Until(ctx, func() error { return s.Azure.Put(ctx, blobPrefix+snapshot.Name, f, snapshot.Size) })
 }
 
-// open returns a file with the snapshot that a user named. One that is only in the
-// container is downloaded to scratch.
-func (s Store) open(ctx context.Context, name, scratch string) (string, error) {
-	if path.IsAbs(name) {
-		return name, nil
-	}
+// find returns the stored snapshot that a user named.
+func (s Store) find(ctx context.Context, name string) (Stored, error) {
 	all, err := s.List(ctx)
 	i := slices.IndexFunc(all, func(o Stored) bool { return o.Name == name })
 	if name == Latest && err == nil { // which is the latest is unknown without the container
 		i = len(all) - 1
 	}
-	switch {
-	case i < 0:
-		return "", cmp.Or(err, failure.SnapshotInvalid.New("%s is not a file, nor among the %d stored snapshots", name, len(all)))
-	case all[i].Local:
-		return path.Join(SnapshotFolder, all[i].Name), nil
+	if i < 0 {
+		return Stored{}, cmp.Or(err, failure.SnapshotInvalid.New("%s is not a file, nor among the %d stored snapshots", name, len(all)))
 	}
-	wait.Say(ctx, "downloading "+all[i].Name)
+	return all[i], nil
+}
+
+// open returns a file with a snapshot. One that is only in the container is downloaded to scratch.
+func (s Store) open(ctx context.Context, snapshot Stored, scratch string) (string, error) {
+	if snapshot.Local {
+		return path.Join(SnapshotFolder, snapshot.Name), nil
+	}
+	wait.Say(ctx, "downloading "+snapshot.Name)
 	return scratch, wait.Polite.Until(ctx, func() error {
 		if err := s.Host.WriteFile(scratch, nil, private); err != nil {
 			return err
@@ -164,7 +165,7 @@ func (s Store) open(ctx context.Context, name, scratch string) (string, error) {
 			return err
 		}
 		defer f.Close()
-		_, err = s.Azure.Get(ctx, blobPrefix+all[i].Name, f) // one deleted meanwhile is empty, and fails its check
+		_, err = s.Azure.Get(ctx, blobPrefix+snapshot.Name, f) // one deleted meanwhile is empty, and fails its check
 		return err
 	})
 }

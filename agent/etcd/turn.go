@@ -41,6 +41,8 @@ type Turn struct {
 	mu      sync.Mutex
 	cleared []string
 	exempt  *bool
+	// servedAt is when a quorum was last seen, or first looked for.
+	servedAt time.Time
 	// endpoints are where the turn can be given back. They are set while it is held.
 	endpoints []netip.Addr
 }
@@ -61,33 +63,34 @@ func (t *Turn) Take(ctx context.Context, h *host.Host, program string) error {
 		if err != nil {
 			return err
 		}
-		t.exempt = new(!hasData || !h.Exists(t.Manifest) || t.Count == 1)
+		t.exempt, t.servedAt = new(!hasData || !h.Exists(t.Manifest) || t.Count == 1), time.Now()
 	}
 	if *t.exempt || slices.Contains(t.cleared, program) {
 		return nil
 	}
-	served := time.Now()
-	err := pace.Until(ctx, func() error {
+	return pace.Until(ctx, func() error {
 		s, err := t.look(ctx, h)
 		switch {
 		case err != nil:
 			return err
-		case len(s.Serving()) == 0 && time.Since(served) > quorumPatience:
-			*t.exempt = true
-			return nil
+		case len(s.Serving()) == 0 && time.Since(t.servedAt) > quorumPatience:
+			return nil // for this one change: by the next, the cluster may be back
 		case len(s.Serving()) == 0:
 			return wait.Transient(failure.EtcdQuorumLost.New("no master has a quorum to take a turn from"))
 		}
-		served = time.Now()
+		t.servedAt = time.Now()
 		if err := t.acquire(ctx, s); err != nil {
 			return err
 		}
-		return t.spared(ctx, h, program)
-	})
-	if err == nil {
+		if err := t.spared(ctx, h, program); err != nil {
+			// The master that is down may need the turn to be mended.
+			_ = t.release(ctx, "") // failing that, the next try does
+			t.endpoints, t.cleared = nil, nil
+			return err
+		}
 		t.cleared = append(t.cleared, program)
-	}
-	return err
+		return nil
+	})
 }
 
 func (t *Turn) acquire(ctx context.Context, s sight) error {
@@ -117,16 +120,19 @@ func (t *Turn) acquire(ctx context.Context, s sight) error {
 	return err
 }
 
-// spared returns nil if the cluster can do without this master's program. If it
-// cannot and nothing has been changed yet, the turn goes back, since the master that
-// is down may need it.
+// spared returns nil if the cluster can do without this master's program.
 func (t *Turn) spared(ctx context.Context, h *host.Host, program string) error {
 	s, err := t.look(ctx, h) // what was seen before the turn was had is too old
-	if err != nil || s.Own.Cluster == nil || !s.Own.Cluster.Quorum {
-		return err // it serves nothing
+	if err != nil {
+		return err
+	} else if len(s.Serving()) == 0 {
+		return wait.Transient(failure.EtcdQuorumLost.New("no master has confirmed a quorum%s", s.Roll()))
 	}
-	voters := s.Own.Cluster.Voters()
-	others := slices.DeleteFunc(slices.Clone(voters), func(m membership.Member) bool { return m.ID == s.Own.Cluster.Self || !s.Answers(m) })
+	through := s.Serving()[0]
+	voters := through.Cluster.Voters()
+	others := slices.DeleteFunc(slices.Clone(voters), func(m membership.Member) bool {
+		return !s.Answers(m) || through.Address == t.Self.Address && m.ID == through.Cluster.Self
+	})
 	ready := func(m membership.Member) bool { return t.APIReady(ctx, m.Address) == nil }
 	switch {
 	case len(voters) == 1:
@@ -134,10 +140,6 @@ func (t *Turn) spared(ctx context.Context, h *host.Host, program string) error {
 		err = failure.TurnBlocked.New("without this master, %d of %d members would answer, which is no quorum%s", len(others), len(voters), s.Roll())
 	case !slices.ContainsFunc(others, ready) && t.APIReady(ctx, t.Self.Address) == nil:
 		err = failure.TurnBlocked.New("no other master's API server is ready%s", s.Roll())
-	}
-	if err != nil && t.cleared == nil {
-		_ = t.release(ctx, "") // failing that, the next try does
-		t.endpoints = nil
 	}
 	return wait.Transient(err)
 }
@@ -203,7 +205,7 @@ func (t *Turn) swap(ctx context.Context, address netip.Addr, change func(*holder
 		return err
 	})
 	if err != nil {
-		return wait.Transient(failure.EtcdUnhealthy.New("%s: %w", URL(address, ClientPort), err))
+		return retry(failure.EtcdUnhealthy, "the turn, at "+URL(address, ClientPort), err)
 	}
 	return refusal
 }

@@ -76,6 +76,10 @@ var (
 	FileFailed = define("file-failed", 112,
 		"a file or its owner could not be set up",
 		"remove what is in the way at the path in the evidence")
+	// The extension's script ends with this one, as it runs the hooks.
+	HookFailed = define("hook-failed", 110,
+		"a pre- or post-provision script of the model failed",
+		"correct the script that the evidence names")
 	SwapOn = define("swap-on", 203,
 		"swap could not be switched off, and the kubelet does not run with it",
 		"free enough memory for swapoff -a to succeed, or remove swap from the image")
@@ -129,6 +133,12 @@ var (
 	EtcdRestoreRefused = define("etcd-restore-refused", 209,
 		"restoring here could leave two clusters, so nothing was restored",
 		"start or delete the masters in the evidence; or stop etcd on them for good, and add --force")
+	EtcdRestoredAlready = define("etcd-restored-already", 209,
+		"the cluster has been restored from this snapshot, and doing it again would discard what was written since",
+		"nothing more is needed here; to go back to the snapshot again, add --force")
+	EtcdFull = define("etcd-full", 211,
+		"etcd has reached its quota, and takes no writes",
+		"delete what fills it, run etcdctl compact, defrag and alarm disarm as docs/etcd.md shows, then run again")
 	SnapshotInvalid = define("snapshot-invalid", 209,
 		"the snapshot is missing or damaged, so nothing was restored",
 		"choose another: agent etcd snapshots lists them")
@@ -136,7 +146,7 @@ var (
 		"no snapshot could be taken",
 		"see agent etcd members, and journalctl -u etcd")
 	TurnBlocked = define("turn-blocked", 210,
-		"this master may not restart etcd or its API server now, and has not changed them",
+		"this master may not restart etcd or its API server now",
 		"mend the master in the evidence and provision it, then provision this one")
 )
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"keelson/agent/etcd"
-	"keelson/agent/etcd/membership"
 	"keelson/agent/plan"
 )
 
@@ -40,25 +39,30 @@ func (e EtcdMember) Observe(ctx context.Context, env plan.Env) (*plan.Change, er
 			return restart, err
 		}
 	}
-	switch {
-	case restart != nil:
-		change.Summary, run.Did = restart.Summary, []string{restart.Summary}
-	case hasData && e.Restore == nil:
-		if next, err := run.Next(ctx); err != nil || next.Verb == membership.Done {
+	if restart != nil {
+		state, err := e.Unit.Systemd.State(ctx, e.Unit.Name)
+		if err != nil {
+			return nil, err
+		}
+		if run.Stopped = !state.Active; run.Stopped || e.Restore != nil {
+			restart = nil // the run starts it, once it knows with which data
+		}
+	} else if hasData && e.Restore == nil {
+		if settled, err := run.Settled(ctx); settled || err != nil {
 			return nil, err
 		}
 	}
-	// Joining disturbs no one, and must not wait for a master whose change has failed.
+	// Starting and joining disturb no one, and must not wait for a master whose change has failed.
 	change.Harmless = restart == nil
-	change.Apply = func(ctx context.Context) (err error) {
+	change.Apply = func(ctx context.Context) error {
 		defer func() { change.Summary = cmp.Or(strings.Join(run.Did, "; "), change.Summary) }()
-		if restart != nil {
-			err = restart.Apply(ctx)
-		}
-		if e.Restore != nil { // data that keeps etcd from starting is a reason to restore
+		if e.Restore != nil {
 			return run.Restore(ctx, *e.Restore)
-		} else if err != nil {
-			return err
+		} else if restart != nil {
+			run.Did = []string{restart.Summary}
+			if err := restart.Apply(ctx); err != nil {
+				return err
+			}
 		}
 		return run.Join(ctx)
 	}

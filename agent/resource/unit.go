@@ -73,7 +73,9 @@ func (u Unit) Spec() plan.Spec {
 
 // Observe implements plan.Resource.
 func (u Unit) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
-	state := systemd.State{Active: systemd.Running(env.Host, u.Name)}
+	// Without asking systemd, nothing shows whether a socket or a timer is active.
+	silent := strings.HasSuffix(u.Name, ".socket") || strings.HasSuffix(u.Name, ".timer")
+	state := systemd.State{Active: systemd.Running(env.Host, u.Name) || silent && env.Exists(unitFolder+u.Name)}
 	if !env.DryRun {
 		var err error
 		if state, err = u.Systemd.State(ctx, u.Name); err != nil {

@@ -13,7 +13,7 @@ func Decide(v View) Action {
 	switch {
 	case split != nil:
 		return *split
-	case slices.ContainsFunc(v.Peers, func(p Peer) bool { return p.Answer != nil && p.Answer.Restoring }):
+	case v.OtherRestores():
 		return await(failure.EtcdJoinBlocked, "another master is restoring a snapshot")
 	case cluster != nil && v.Own.Answer.Blank:
 		return v.join(cluster)
@@ -57,12 +57,19 @@ func (v View) join(c *Cluster) Action {
 		return action
 	}
 	if learner, ok := c.find(func(m Member) bool { return m.Learner }); ok {
-		if learner.Started {
+		if v.runs(c, learner) {
 			return Action{Verb: Promote, Member: learner} // its own run may have been killed
 		}
 		return await(failure.EtcdJoinBlocked, "%s is joining first", learner)
 	}
 	return Action{Verb: AddLearner}
+}
+
+// runs reports whether a learner's etcd answers. etcd itself promotes one that has
+// caught up and then died, and the quorum would then need its vote.
+func (v View) runs(c *Cluster, learner Member) bool {
+	own := v.at(learner.Address).Cluster
+	return learner.Started && own != nil && own.ID == c.ID
 }
 
 // clearWay deals with what keeps this master from its address or from a vote.
@@ -99,7 +106,7 @@ func (v View) stay(c *Cluster) Action {
 	switch {
 	case own.Address != v.Self.Address:
 		return Action{Verb: Move, Member: own}
-	case own.Learner:
+	case own.Learner && v.runs(c, own):
 		return Action{Verb: Promote, Member: own}
 	case v.Own.Cluster == c:
 		return Action{Verb: Done}

@@ -16,6 +16,7 @@ func (m *machine) kill() { m.agent, m.view, m.pending, m.restore = false, nil, n
 
 // disturb does one of the things that Azure, networks and people do.
 func (w *world) disturb(restores bool) {
+	w.disturbed++
 	m := w.machines[w.IntN(len(w.machines))]
 	switch roll := w.IntN(100); {
 	case roll < 45:
@@ -123,6 +124,7 @@ func (w *world) tick() {
 func (w *world) settle() {
 	w.say("calm")
 	w.honest = true
+	w.disturbed++
 	for len(w.machines) > w.count {
 		w.delete(w.machines[len(w.machines)-1])
 	}

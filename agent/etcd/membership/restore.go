@@ -8,9 +8,10 @@ import (
 
 // A Restore is a request to replace the cluster's data with a snapshot's.
 type Restore struct {
-	// Restored says that the cluster with a quorum was made from this same snapshot.
+	// Restored says that the cluster with a quorum was made by this same request.
 	Restored bool
-	// Force is the operator's word that the masters which cannot be asked will stay down.
+	// Force is the operator's word that the masters which cannot be asked will stay down,
+	// and that restoring the same snapshot again is meant.
 	Force bool
 }
 
@@ -22,15 +23,9 @@ type Restore struct {
 func DecideRestore(v View, r Restore) Action {
 	// Two restores would make two clusters. Each announces itself before it looks,
 	// so one of them sees the other.
-	var rivals []Peer
-	for _, p := range v.Peers {
-		if p.Answer != nil && p.Answer.Restoring {
-			rivals = append(rivals, p)
-		}
-	}
-	if len(rivals) > 0 {
-		action := await(failure.EtcdRestoreRefused, "%s is restoring too", rivals[0].Answer.Name)
-		if slices.ContainsFunc(rivals, func(p Peer) bool { return p.Address.Less(v.Self.Address) }) {
+	if v.OtherRestores() {
+		action := await(failure.EtcdRestoreRefused, "another master is restoring too")
+		if slices.ContainsFunc(v.Peers, func(p Peer) bool { return p.restores() && p.Address.Less(v.Self.Address) }) {
 			action.Verb = Yield
 		}
 		return action
@@ -40,6 +35,8 @@ func DecideRestore(v View, r Restore) Action {
 	switch {
 	case split != nil:
 		return *split
+	case c != nil && v.Own.Cluster == c && r.Restored && !r.Force:
+		return fail(failure.EtcdRestoredAlready, "this master is a member of the restored cluster")
 	case c != nil && v.Own.Cluster == c:
 		return v.fence(c)
 	case c != nil && r.Restored:

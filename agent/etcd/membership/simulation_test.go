@@ -30,12 +30,13 @@ type machine struct {
 	members []Member // as it last heard
 
 	// The agent's run: a view that it is gathering, and an action not yet taken.
-	agent   bool
-	view    *View
-	pending *Action
-	outcome error
-	restore *Restore
-	yielded bool
+	agent    bool
+	view     *View
+	pending  *Action
+	outcome  error
+	restore  *Restore
+	yielded  bool
+	lookedAt int
 }
 
 func (m *machine) blindTo(o *machine) bool { return slices.Contains(m.unseen, o) }
@@ -56,6 +57,8 @@ type world struct {
 	record   *simulated
 	gone     []string
 	made     int
+	// disturbed counts the disturbances so far.
+	disturbed int
 	// honest is set once Azure's listing has stopped being short.
 	honest bool
 	// crowded is set if masters were given listings with no master in common.
@@ -162,7 +165,7 @@ func (w *world) step(m *machine) {
 		m.pending, m.view = nil, nil
 		w.act(m, action, view)
 	case m.view == nil:
-		m.yielded = false
+		m.yielded, m.lookedAt = false, w.disturbed
 		m.view = &View{Self: m.Master, Count: w.count, Own: w.hear(m, m.Address)}
 		for _, o := range w.machines {
 			if w.honest || !m.blindTo(o) && w.IntN(8) > 0 {
@@ -270,10 +273,10 @@ func (w *world) change(m *machine, c *simulated, a Action) {
 			w.violate("%s started blank under an id that has voted", m.Name)
 		}
 		m.cluster, m.id, m.members = c, c.members[own].ID, slices.Clone(c.members)
-	// etcd applies these two rules in its log, so no decision could race them.
+	// etcd keeps to one learner in its log, so no decision could race that.
 	case a.Verb == AddLearner && own < 0 && len((&Cluster{Members: c.members}).Voters()) == len(c.members):
 		c.members = append(c.members, Member{ID: w.Uint64(), Master: m.Master, Learner: true})
-	case a.Verb == Promote && i >= 0 && w.holder(c, a.Member.ID) != nil && w.inQuorum(w.holder(c, a.Member.ID)):
+	case a.Verb == Promote && i >= 0 && c.members[i].Started:
 		c.members[i].Learner = false
 	case a.Verb == Move && i >= 0 && own < 0:
 		c.members[i].Address = m.Address
@@ -285,7 +288,8 @@ func (w *world) change(m *machine, c *simulated, a Action) {
 	default:
 		return
 	}
-	if m.restore == nil && !w.majority(c, func(o *machine) bool { return o.up && o.side == m.side }) {
+	// No decision can foresee what befalls a machine between the look and the act.
+	if m.restore == nil && m.lookedAt == w.disturbed && !w.majority(c, func(o *machine) bool { return o.up && o.side == m.side }) {
 		w.violate("%s cost the quorum: %s", m.Name, a)
 	}
 	if voters := (&Cluster{Members: c.members}).Voters(); len(voters) > w.count {

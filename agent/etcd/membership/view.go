@@ -107,6 +107,11 @@ func (v View) Recorded() bool {
 	return v.Record == RecordPresent || slices.ContainsFunc(v.everyone(), func(p Peer) bool { return p.Answer != nil && p.Answer.Recorded })
 }
 
+func (p Peer) restores() bool { return p.Answer != nil && p.Answer.Restoring }
+
+// OtherRestores reports whether another master is restoring a snapshot.
+func (v View) OtherRestores() bool { return slices.ContainsFunc(v.Peers, Peer.restores) }
+
 // Clusters returns what each running etcd says, this master's first.
 func (v View) Clusters() []*Cluster {
 	var clusters []*Cluster
