@@ -199,3 +199,35 @@ func TestVerify(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// refusedTurn is a turn that another node has.
+type refusedTurn struct{ ended *plan.Failure }
+
+func (*refusedTurn) Take(context.Context, *host.Host, string) error {
+	return failure.TurnBlocked.New("another has it")
+}
+
+func (r *refusedTurn) End(_ context.Context, failed *plan.Failure) error {
+	r.ended = failed
+	return nil
+}
+
+func TestNothingThatADisruptiveProgramReadsIsWrittenOutOfTurn(t *testing.T) {
+	r, turn := runner(t), &refusedTurn{}
+	p := &plan.Plan{Turn: turn, Steps: []plan.Step{{ID: "all", Resources: []plan.Resource{
+		resource.File{Path: "/other", Access: resource.Public},
+		resource.File{Path: "/read", Access: resource.Public},
+		fake{
+			plan.Spec{Name: "api", Program: true, Disruptive: true, Names: []plan.Ref{{Path: "/read"}}},
+			func(context.Context, plan.Env) (*plan.Change, error) { return nil, nil },
+		},
+	}}}}
+	result := r.Run(t.Context(), p)
+	if result.ExitCode != failure.TurnBlocked.Exit || turn.ended != result.Failure || r.Host.Exists("/read") || !r.Host.Exists("/other") {
+		t.Errorf("got %+v", result)
+	}
+	r.DryRun = true
+	if result := r.Run(t.Context(), p); result.Failure != nil || result.Changed != 1 {
+		t.Errorf("a dry run needs no turn, but got %+v", result)
+	}
+}

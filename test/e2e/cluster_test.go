@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keelson/agent/config"
@@ -155,7 +156,10 @@ func deletedNode(t *testing.T, l *lab.Lab, _, worker node) {
 	nodes := fixture.Must(l.Client(t.Context())).CoreV1().Nodes()
 	old := fixture.Must(nodes.Get(t.Context(), worker.Name, metav1.GetOptions{})).Spec.PodCIDR
 	must(t, nodes.Delete(t.Context(), worker.Name, metav1.DeleteOptions{}))
+	// Another node takes its range.
+	fixture.Must(nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: corev1.NodeSpec{PodCIDR: old}}, metav1.CreateOptions{}))
 	worker.mustProvision()
+	must(t, nodes.Delete(t.Context(), "other", metav1.DeleteOptions{}))
 	if now := fixture.Must(nodes.Get(t.Context(), worker.Name, metav1.GetOptions{})).Spec.PodCIDR; now == old {
 		t.Errorf("the Node has %s again, so this shows nothing", old)
 	}
