@@ -84,22 +84,26 @@ func (r RunningPod) find(ctx context.Context, revision string) (current *cri.Pod
 
 func (r RunningPod) await(ctx context.Context, env plan.Env, revision string, mayStick bool) error {
 	began := time.Now()
-	replacing, stopping := false, began
+	replacing, stopping, alone := false, began, began
 	return r.Kubelet.While(ctx, env, began, func(ctx context.Context) error {
 		current, old, err := r.find(ctx, revision)
 		replacing = replacing || mayStick && len(old) > 0
 		// A pod that is being stopped has lost its sandbox, or still runs and says that it is not ready.
 		untouched := func(p cri.Pod) bool { return p.Live && (!p.Container.Running || r.Healthy(ctx) == nil) }
-		if current != nil || !slices.ContainsFunc(old, untouched) {
+		if !slices.ContainsFunc(old, untouched) {
 			stopping = time.Now()
 		}
 		switch {
 		case err != nil:
 			return err
-		case current == nil && replacing && (time.Since(stopping) > noticeTime || time.Since(began) > replaceTime):
+		case replacing && (time.Since(stopping) > noticeTime || current == nil && time.Since(began) > replaceTime):
 			return errStuck
+		case slices.ContainsFunc(old, func(p cri.Pod) bool { return p.Container.Running }):
+			// A kubelet that has just started may run both. The old one has the port, and would answer for the new.
+			alone = time.Now()
+			return wait.Transient(r.Late.New("the old %s is still running", r.Name))
 		case current != nil && current.Container.Exited:
-			return r.stopped(current.Container, began)
+			return r.stopped(current.Container, alone)
 		case current == nil || !current.Container.Running:
 			return wait.Transient(r.Late.New("the kubelet has not started %s", r.Name))
 		}
