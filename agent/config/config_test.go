@@ -104,6 +104,7 @@ func TestParseRefusesWhatIsNotOneConfig(t *testing.T) {
 		t.Errorf("separators and CRLF: %v", err)
 	}
 	for want, text := range map[string]string{
+		"this is an API model":          `{"apiVersion": "vlabs"}`,
 		"is empty":                      "# nothing\n",
 		"more than one":                 good + "---\n" + good,
 		"reads only keelson/v1":         "apiVersion: keelson/v9\nnew: field\n",

@@ -30,9 +30,12 @@ var (
 	ConfigInvalid = define("config-invalid", 2,
 		"the node config is not valid",
 		"correct each field, or correct the model and generate the config again; nothing on this host has changed")
+	ConfigUnreadable = define("config-unreadable", 2,
+		"the node config cannot be read",
+		"give --config one of the files in a generated folder's nodes/, as a user who may read it")
 	Unsupported = define("feature-unsupported", 2,
 		"the node config asks for something that this agent cannot provision",
-		"remove it from the model and generate again; nothing on this host has changed")
+		"choose otherwise in the model (networkPlugin is azure unless it says kubenet) and generate again; nothing on this host has changed")
 	NotRoot = define("not-root", 2,
 		"this command needs root",
 		"run it with sudo; provision --dry-run works without")
@@ -75,7 +78,7 @@ var (
 		"check its name and value under sysctls in the config")
 	FileFailed = define("file-failed", 112,
 		"a file or its owner could not be set up",
-		"remove what is in the way at the path in the evidence")
+		"check that this user may write at the path in the evidence, and that nothing is in the way")
 	// The extension's script ends with this one, as it runs the hooks.
 	HookFailed = define("hook-failed", 110,
 		"a pre- or post-provision script of the model failed",

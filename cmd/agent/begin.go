@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -36,7 +37,7 @@ func begin(ctx context.Context, h *host.Host, watcher plan.Watcher) (release fun
 	klog.SetLogger(logr.Discard()) // client-go's errors are returned as well as logged
 
 	lockPath, logPath := h.Path(lockFile), h.Path(logFile)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(lockPath), 0o755), os.MkdirAll(filepath.Dir(logPath), 0o755)); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(lockPath), 0o755), os.MkdirAll(filepath.Dir(logPath), 0o755)); err != nil {
 		return nil, 0, failure.FileFailed.Wrap(err)
 	}
 	lock := flock.New(lockPath)

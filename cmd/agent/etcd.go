@@ -155,7 +155,12 @@ func (s *session) restoreCommand() *cobra.Command {
 FILE is a file, a name from "agent etcd snapshots", or "latest". This master becomes
 the first member of the restored cluster and is provisioned; its old data is set
 aside. Then run "agent provision", or this same command, on the other masters.`,
-		Args: cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New(`restore needs one snapshot: a file, a name from "agent etcd snapshots", or "latest"`)
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if err := p.check(command); err != nil {
 				return err

@@ -35,7 +35,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 
 	s := &session{stdout: stdout, stderr: stderr, output: "text"}
 	root := &cobra.Command{
-		Use: "agent", Short: "Turn this machine into a Kubernetes node", SilenceErrors: true, SilenceUsage: true,
+		Use: "agent", Short: "Turn this machine into a Kubernetes node", Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().VarP(&s.output, "output", "o", "text or json")
 	root.AddCommand(s.provisionCommand(), s.etcdCommand(), s.versionCommand())

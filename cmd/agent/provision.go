@@ -45,7 +45,12 @@ func (s *session) provisionCommand() *cobra.Command {
 It changes only what differs, so it is safe to run again at any time. It exits 0
 once a worker's Node is in the API server, or once a master serves; otherwise it
 ends with the cause, the evidence and a remedy. The full log is ` + logFile + `.`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("provision takes only flags; for a config, write --config %s", args[0])
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := p.check(command); err != nil {
 				return err
@@ -133,6 +138,12 @@ func (p *provision) run(ctx context.Context, progress plan.Watcher) *plan.Result
 func (p *provision) prepare(ctx context.Context, h *host.Host, progress plan.Watcher) (_ *plan.Plan, facts host.Facts, _ *plan.Result) {
 	rehearsal := p.dryRun || p.root != ""
 	n, text, err := p.load(h)
+	// What is wrong with a config is worth knowing on any machine, and as any user.
+	if _, invalid := errors.AsType[input.Problems](err); !invalid && !rehearsal {
+		if err := fitToProvision(h); err != nil {
+			return nil, facts, failed("host", err)
+		}
+	}
 	if err != nil {
 		return nil, facts, failed("config", failure.ConfigInvalid.Wrap(err))
 	}
@@ -149,10 +160,7 @@ func (p *provision) prepare(ctx context.Context, h *host.Host, progress plan.Wat
 	if err != nil {
 		return nil, facts, failed("plan", err)
 	}
-	if err = planned.Guard(h); err == nil && !rehearsal {
-		err = fitToProvision(h, facts)
-	}
-	if err != nil {
+	if err := planned.Guard(h); err != nil {
 		return nil, facts, failed("host", err)
 	}
 	return planned, facts, nil
@@ -168,7 +176,7 @@ func (p *provision) load(h *host.Host) (*config.Node, []byte, error) {
 	if p.config == "" && host.IsMissing(err) {
 		return nil, nil, failure.Usage.New("no run has left a config at %s: give one with --config", name)
 	} else if err != nil {
-		return nil, nil, err
+		return nil, nil, failure.ConfigUnreadable.Wrap(err)
 	}
 	n, err := config.Parse(text)
 	if problems, ok := errors.AsType[input.Problems](err); ok && n != nil {
@@ -179,10 +187,10 @@ func (p *provision) load(h *host.Host) (*config.Node, []byte, error) {
 	return n, text, err
 }
 
-func fitToProvision(h *host.Host, facts host.Facts) error {
+func fitToProvision(h *host.Host) error {
 	switch {
-	case runtime.GOOS != "linux" || !slices.Contains(manifests.Arches, facts.Arch):
-		return failure.HostUnsupported.New("this is %s/%s", runtime.GOOS, facts.Arch)
+	case runtime.GOOS != "linux" || !slices.Contains(manifests.Arches, runtime.GOARCH):
+		return failure.HostUnsupported.New("this is %s/%s", runtime.GOOS, runtime.GOARCH)
 	case os.Geteuid() != 0:
 		return failure.NotRoot.New("this is user %d", os.Geteuid())
 	case !h.Exists("/run/systemd/system"):
