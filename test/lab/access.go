@@ -5,7 +5,7 @@ package lab
 import (
 	"context"
 	"errors"
-	"net/netip"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,14 +19,11 @@ import (
 	"keelson/test/lab/resident"
 )
 
-// RESTConfig returns the admin's settings, with connections that go straight
-// to a master. rest.AnonymousClientConfig turns them into a start for others.
-func (l *Lab) RESTConfig(ctx context.Context) (*rest.Config, error) {
-	masters, err := l.masters(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return resident.AdminConfig(l.client.File(resident.Kubeconfig), l.client.Fabric(), func() []netip.Addr { return masters })
+// RESTConfig returns the admin's settings, with connections that go straight to
+// a master, and leave it if it fails while another is ready.
+// rest.AnonymousClientConfig turns them into a start for others.
+func (l *Lab) RESTConfig(context.Context) (*rest.Config, error) {
+	return resident.AdminConfig(l.client.File(resident.Kubeconfig))
 }
 
 // Client returns a client with the admin's rights.
@@ -41,17 +38,13 @@ func (l *Lab) Client(ctx context.Context) (*kubernetes.Clientset, error) {
 // Kubectl returns a kubectl command with the admin's rights. It goes straight
 // to a master, whatever the security rules say.
 func (l *Lab) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	masters, err := l.masters(ctx)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := resident.DialMaster(ctx, l.client.Fabric(), masters)
+	conn, master, err := resident.DialMaster(ctx)
 	if err != nil {
 		return nil, errors.Join(errors.New("no API server answers"), err)
 	}
 	defer conn.Close()
-	kubectl := []string{l.client.File(resident.Kubectl), "--server=https://" + conn.RemoteAddr().String()}
-	return l.local(ctx, l.client.Fabric(), append(kubectl, args...)), nil
+	kubectl := []string{l.client.File(resident.Kubectl), "--server=https://" + master.String()}
+	return l.local(ctx, l.client.Fabric(), append(kubectl, args...), nil), nil
 }
 
 // Operator returns a command of this machine that runs outside the VNET, where
@@ -60,7 +53,26 @@ func (l *Lab) Operator(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	if len(args) == 0 {
 		return nil, errors.New("no command to run")
 	}
-	return l.local(ctx, l.client.Internet(), args), nil
+	cloud, err := resident.GetCloud.Call(ctx, l.client, resident.None{})
+	return l.local(ctx, l.client.Internet(), args, azureEnvironment(cloud)), err
+}
+
+// azureEnvironment has the names that Azure's SDKs and CLI read, where they have one.
+func azureEnvironment(cloud layout.Cloud) map[string]string {
+	// The rest of the default chain would dial the real metadata address.
+	variables := map[string]string{"AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential"}
+	if cloud.Login == "" {
+		return variables
+	}
+	maps.Copy(variables, map[string]string{
+		"AZURE_TENANT_ID": layout.Tenant, "AZURE_SUBSCRIPTION_ID": layout.Subscription,
+		"AZURE_CLIENT_ID": layout.OperatorLogin.ClientID, "AZURE_CLIENT_SECRET": layout.OperatorLogin.Secret,
+		"AZURE_AUTHORITY_HOST": cloud.Login, "AZURE_RESOURCE_MANAGER_ENDPOINT": cloud.ResourceManager,
+	})
+	for _, account := range cloud.Accounts {
+		variables["AZURE_STORAGE_ACCOUNT"], variables["AZURE_STORAGE_SERVICE_ENDPOINT"] = account.Name, account.URL
+	}
+	return variables
 }
 
 // useLabDNS runs in a mount namespace of its own. nsswitch.conf is covered too,
@@ -72,7 +84,7 @@ shift 2
 exec "$@"`
 
 // local runs a command of this machine in one of the lab's network namespaces.
-func (l *Lab) local(ctx context.Context, namespace string, args []string) *exec.Cmd {
+func (l *Lab) local(ctx context.Context, namespace string, args []string, variables map[string]string) *exec.Cmd {
 	file := l.client.File
 	cmd := exec.CommandContext(ctx, "nsenter", append([]string{
 		"--net=" + namespace, "unshare", "--mount", "sh", "-c", useLabDNS, "lab", file(resident.ResolvConf), file(resident.NSSwitch),
@@ -84,23 +96,14 @@ func (l *Lab) local(ctx context.Context, namespace string, args []string) *exec.
 		"CURL_CA_BUNDLE": file(resident.Authority),
 		"PATH":           filepath.Dir(file(resident.Kubectl)) + ":" + os.Getenv("PATH"),
 	}
+	maps.Copy(set, variables)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		// This machine's proxy cannot be reached from there.
-		return set[name] != "" || strings.HasSuffix(strings.ToLower(name), "_proxy")
+		// This machine's proxy cannot be reached from there, and its Azure is not the lab's.
+		return set[name] != "" || strings.HasPrefix(name, "AZURE_") || strings.HasSuffix(strings.ToLower(name), "_proxy")
 	})
 	for name, value := range set {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	return cmd
-}
-
-func (l *Lab) masters(ctx context.Context) (addresses []netip.Addr, err error) {
-	hosts, err := l.Hosts(ctx)
-	for _, h := range hosts {
-		if h.Role == layout.Master {
-			addresses = append(addresses, h.Address)
-		}
-	}
-	return addresses, err
 }

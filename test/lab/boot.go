@@ -4,7 +4,6 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -18,14 +17,28 @@ import (
 	"keelson/test/lab/supply"
 )
 
-// An Adjustment changes a layout before it is built.
-type Adjustment func(*layout.Layout)
+// An Adjustment changes a layout before it is built. One that is given to Deploy
+// also applies to the hosts that come later.
+type Adjustment = layout.Adjustment
 
 // Bare makes the hosts with these roles or names start without images or downloads.
 func Bare(rolesOrNames ...string) Adjustment {
+	return adjustHosts(rolesOrNames, func(m *layout.Machine) { m.Bare = true })
+}
+
+// Crowded makes the interfaces of these hosts of a template carry all their
+// secondary addresses, and send from one of them, as cloud-init can leave it.
+// An interface that has none is given 250.
+func Crowded(rolesOrNames ...string) Adjustment {
+	return adjustHosts(rolesOrNames, func(m *layout.Machine) { m.Crowded = true })
+}
+
+func adjustHosts(rolesOrNames []string, change func(*layout.Machine)) Adjustment {
 	return func(l *layout.Layout) {
 		for i, m := range l.Machines {
-			l.Machines[i].Bare = m.Bare || slices.Contains(rolesOrNames, m.Role) || slices.Contains(rolesOrNames, m.Name)
+			if slices.Contains(rolesOrNames, m.Role) || slices.Contains(rolesOrNames, m.Name) {
+				change(&l.Machines[i])
+			}
 		}
 	}
 }
@@ -33,6 +46,9 @@ func Bare(rolesOrNames ...string) Adjustment {
 // Boot boots the hosts of a generated folder, without its template, and does
 // not provision them. Each has the agent, and its node config at ConfigPath.
 func (l *Lab) Boot(ctx context.Context, dir string, adjustments ...Adjustment) error {
+	if l.folder != nil {
+		return l.errOccupied()
+	}
 	folder, err := l.open(ctx, dir)
 	if err != nil {
 		return err
@@ -41,14 +57,24 @@ func (l *Lab) Boot(ctx context.Context, dir string, adjustments ...Adjustment) e
 	if err != nil {
 		return err
 	}
-	return l.build(ctx, folder, plan, l.programs(), adjustments)
+	for _, adjust := range adjustments {
+		adjust(plan)
+	}
+	if err := l.adopt(ctx, folder); err != nil {
+		return err
+	}
+	if err := l.bootAll(ctx, plan.Machines, l.programs()); err != nil {
+		return err
+	}
+	return l.Configure(ctx, plan.Network)
+}
+
+func (l *Lab) errOccupied() error {
+	return fmt.Errorf("the lab already holds the cluster of %s", l.folder.Dir)
 }
 
 // open reads a folder and serves all that it asks for.
 func (l *Lab) open(ctx context.Context, dir string) (*layout.Folder, error) {
-	if l.folder != nil {
-		return nil, fmt.Errorf("the lab already holds the cluster of %s", l.folder.Dir)
-	}
 	folder, err := layout.Read(dir)
 	if err != nil {
 		return nil, err
@@ -74,30 +100,24 @@ func (l *Lab) adopt(ctx context.Context, folder *layout.Folder) error {
 	if err := os.WriteFile(l.client.File(resident.Kubeconfig), kubeconfig, 0o600); err != nil {
 		return err
 	}
-	_, err = resident.RoutePods.Call(ctx, l.client, resident.None{})
+	_, err = resident.ControlCloud.Call(ctx, l.client, resident.None{})
 	return err
 }
 
-func (l *Lab) build(ctx context.Context, folder *layout.Folder, plan *layout.Layout, programs map[string]string, adjustments []Adjustment) error {
-	if err := l.adopt(ctx, folder); err != nil {
-		return err
-	}
-	for _, adjust := range adjustments {
-		adjust(plan)
-	}
+func (l *Lab) bootAll(ctx context.Context, machines []layout.Machine, programs map[string]string) error {
 	start := time.Now()
 	var hosts errgroup.Group
-	for _, m := range plan.Machines {
+	for _, m := range machines {
 		image := l.offerFor(m.Role).image(m, programs)
 		hosts.Go(func() error {
 			_, err := l.startHost(ctx, m, image)
 			return err
 		})
 	}
-	if err := errors.Join(hosts.Wait(), l.Configure(ctx, plan.Network)); err != nil {
+	if err := hosts.Wait(); err != nil || len(machines) == 0 {
 		return err
 	}
-	l.say("booted %d hosts in %.1f s", len(plan.Machines), time.Since(start).Seconds())
+	l.say("booted %d hosts in %.1f s", len(machines), time.Since(start).Seconds())
 	return nil
 }
 

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -25,7 +26,15 @@ var ErrNoEngine = armexpand.ErrUnavailable
 // Deploy builds what a folder's template describes, as Microsoft's engine
 // evaluates it, and does not provision the hosts. Provision then runs each
 // host's extension script, which has to fetch the agent.
+//
+// A later Deploy goes over the first. Hosts that exist keep their disks and
+// addresses and get the new script, and the rest is added or deleted.
 func (l *Lab) Deploy(ctx context.Context, dir string, adjustments ...Adjustment) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.folder != nil && l.deployed == nil {
+		return l.errOccupied()
+	}
 	folder, err := l.open(ctx, dir)
 	if err != nil {
 		return err
@@ -42,11 +51,14 @@ func (l *Lab) Deploy(ctx context.Context, dir string, adjustments ...Adjustment)
 	if err != nil {
 		return fmt.Errorf("evaluating the template: %w", err)
 	}
-	plan, err := deployment.Translate(folder, evaluated)
+	plan, err := l.group.Deploy(folder, evaluated, adjustments...)
 	if err != nil {
 		return fmt.Errorf("deploying the template: %w", err)
 	}
-	return l.build(ctx, folder, plan, nil, adjustments)
+	if err := l.adopt(ctx, folder); err != nil {
+		return err
+	}
+	return l.converge(ctx, plan)
 }
 
 func (l *Lab) serveAgent(ctx context.Context, d *deployment.Deployment) error {
@@ -55,10 +67,12 @@ func (l *Lab) serveAgent(ctx context.Context, d *deployment.Deployment) error {
 	if err != nil {
 		return fmt.Errorf("reading the agent: %w", err)
 	}
-	if err := os.WriteFile(l.client.File("agent"), program, 0o644); err != nil {
+	// Renamed into place, as a host may be fetching the last deployment's.
+	name := l.client.File("agent")
+	if err := errors.Join(os.WriteFile(name+".new", program, 0o644), os.Rename(name+".new", name)); err != nil {
 		return err
 	}
-	agent, err := web.NewFile(l.client.File("agent"))
+	agent, err := web.NewFile(name)
 	if err != nil {
 		return err
 	}

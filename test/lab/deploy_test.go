@@ -4,7 +4,6 @@ package lab_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"github.com/google/uuid"
 
 	"keelson/agent/config"
-	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
 	"keelson/test/lab/layout"
@@ -53,11 +51,7 @@ func TestAClusterDeployedFromItsTemplate(t *testing.T) {
 		"--agent-url", agents+"?sig=a%2Fb&sp=r", "--agent-dir", filepath.Dir(labtest.Program(t, "agent")),
 		"--set", kubernetes+"useManagedIdentity=false", "--set", kubernetes+"authorizedIPRanges[0]=203.0.113.0/24")
 	l, ctx := labtest.Start(t), t.Context()
-	if err := l.Deploy(ctx, dir); errors.Is(err, lab.ErrNoEngine) {
-		fixture.Skip(t, err.Error())
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	deploy(t, l, dir)
 	worker, err := l.Host(ctx, "workers")
 	must(t, err)
 

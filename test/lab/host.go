@@ -103,6 +103,23 @@ func (h *Host) Output(ctx context.Context, args ...string) (string, error) {
 	return result.Stdout, err
 }
 
+// RunExtension runs what provisions the host, and does not wait for its Node.
+func (h *Host) RunExtension(ctx context.Context) (Result, error) {
+	if len(h.Provision) == 0 {
+		return Result{}, h.errNoRole()
+	}
+	return h.Run(ctx, h.Provision...)
+}
+
+func (h *Host) errNoRole() error {
+	return fmt.Errorf("%s has no role, so there is nothing to provision it with", h.Name)
+}
+
+// RunAgent runs the host's agent. A template's host has none until its extension has run.
+func (h *Host) RunAgent(ctx context.Context, args ...string) (Result, error) {
+	return h.Run(ctx, append([]string{"agent"}, args...)...)
+}
+
 // ReadFile returns a file of the host.
 func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
 	content, err := h.Output(ctx, "cat", "--", path)
@@ -133,7 +150,8 @@ func (h *Host) restart(ctx context.Context, loss machine.Loss) error {
 	return err
 }
 
-// Remove destroys the host and its disks.
+// Remove destroys a host that AddHost or Boot made, and its disks. DeleteInstance
+// does so for a template's.
 func (h *Host) Remove(ctx context.Context) error {
 	_, err := resident.RemoveHost.Call(ctx, h.client, h.Name)
 	return err

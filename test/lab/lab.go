@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"keelson/test/lab/cache"
+	"keelson/test/lab/deployment"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/resident"
 	"keelson/test/lab/supply"
@@ -58,6 +59,11 @@ type Lab struct {
 	// offers are by version of Kubernetes.
 	offers map[string]*offer
 	folder *layout.Folder
+
+	mu    sync.Mutex // held while the deployment changes
+	group deployment.Group
+	// deployed is what the template's hosts and networks were last made from.
+	deployed *layout.Layout
 }
 
 // Start waits until no other lab is up, and starts one with no hosts. The lab
@@ -167,7 +173,8 @@ func (l *Lab) Close() error {
 }
 
 // Requests returns what the lab's servers have been asked, oldest first. A
-// request's Client is the Outbound address of the host that made it.
+// request's Client is the Outbound address of the host that made it or, at the
+// metadata service, its own.
 func (l *Lab) Requests(ctx context.Context) ([]web.Request, error) {
 	requests, err := resident.GetRequests.Call(ctx, l.client, resident.None{})
 	return slices.DeleteFunc(requests, func(r web.Request) bool { return r.Client == bakery.Outbound }), err

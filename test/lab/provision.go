@@ -55,7 +55,7 @@ func (l *Lab) Provision(ctx context.Context, hosts ...*Host) error {
 
 func (l *Lab) provision(ctx context.Context, h *Host, width int) error {
 	if len(h.Provision) == 0 {
-		return fmt.Errorf("%s has no role, so there is nothing to provision it with", h.Name)
+		return h.errNoRole()
 	}
 	var said strings.Builder
 	lines := &prefixWriter{w: l.progress, prefix: fmt.Sprintf("%-*s | ", width, h.Name)}

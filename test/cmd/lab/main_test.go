@@ -56,7 +56,7 @@ func TestTheDemoAndThenItsTemplate(t *testing.T) {
 
 	// The folder was generated without --agent-url.
 	expect(t, command("up", dir), 0, `(?s)taking down the earlier lab.*every Linux node is Ready`)
-	expect(t, command("hosts"), 0, `^k8s-master-\d{8}-0 master 10.240.255.5\nk8s-workers-\d{8}-vmss000000 workers 10.240.0.4\n$`)
+	expect(t, command("hosts"), 0, `^k8s-master-\d{8}-0 master 10.240.255.5\nk8s-workers-\d{8}-vmss000000 workers 10.240.30.243\n$`)
 	expect(t, command("kubectl", "get", "nodes", "-o", "name"), 0, `^node/k8s-master\S+\nnode/k8s-workers\S+\n$`)
 	expect(t, command("run", "kubectl", "--kubeconfig", filepath.Join(dir, "kubeconfig", "kubeconfig.westus2.json"), "get", "--raw", "/readyz"), 0, `^ok`)
 	expect(t, command("exec", "nobody", "true"), 1, `no host "nobody"; it has k8s-master`)

@@ -1,8 +1,10 @@
 package deployment
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"keelson/test/lab/layout"
@@ -13,7 +15,7 @@ func (t *translation) addPublicIPs() {
 		if ip.is.PublicIPAddressVersion == "IPv6" {
 			continue
 		}
-		t.publicIPs[ip.id] = t.lease(layout.PublicAddresses)
+		t.publicIPs[ip.id] = t.lease(ip.id, layout.PublicAddresses, lowest)
 		if label := ip.is.DNSSettings.DomainNameLabel; label != "" {
 			t.layout.Network.Names[t.publicName(label, ip.Location)] = t.publicIPs[ip.id]
 		}
@@ -79,16 +81,69 @@ func (t *translation) reserveStaticAddresses() {
 	}
 }
 
-// privateAddress returns a configuration's static address, or a new dynamic one.
-func (t *translation) privateAddress(c ipConfiguration) netip.Addr {
-	if c.PrivateIPAddress.IsValid() {
-		return c.PrivateIPAddress
+// reserveDynamicAddresses keeps for their holders the ones that were handed out before.
+func (t *translation) reserveDynamicAddresses() {
+	for _, holder := range slices.Sorted(maps.Keys(t.addresses)) {
+		if address := t.addresses[holder]; address.IsValid() && !t.leases.Reserve(address) {
+			t.fail("the address %s is in use", address)
+		}
 	}
-	return t.lease(t.subnet(c.Subnet).AddressPrefix)
 }
 
-func (t *translation) lease(subnet netip.Prefix) netip.Addr {
-	address, err := t.leases.Next(subnet)
-	t.errs = append(t.errs, err)
+// A choice says which free address a new holder gets.
+type choice bool
+
+const (
+	lowest    choice = false
+	scattered choice = true
+)
+
+// privateAddress returns a configuration's static address, unless a test has
+// moved its holder, or else a dynamic one.
+func (t *translation) privateAddress(holder id, c ipConfiguration, which choice) netip.Addr {
+	chosen, known := t.addresses[holder]
+	if c.PrivateIPAddress.IsValid() && !known {
+		return c.PrivateIPAddress
+	}
+	if known && !chosen.IsValid() {
+		which = scattered // the lowest might be the one that it is leaving
+	}
+	return t.lease(holder, t.subnet(c.Subnet).AddressPrefix, which)
+}
+
+// lease returns the address that a holder has, or gives it one.
+func (t *translation) lease(holder id, subnet netip.Prefix, which choice) netip.Addr {
+	address := t.addresses[holder]
+	var err error
+	switch {
+	case address.IsValid() && !subnet.Contains(address):
+		t.fail("the address %s is outside its subnet, %s", address, subnet)
+	case address.IsValid():
+	case which == scattered:
+		t.draws++
+		address, err = t.leases.Scatter(subnet, t.draws)
+	default:
+		address, err = t.leases.Next(subnet)
+	}
+	t.errs, t.held[holder] = append(t.errs, err), address
 	return address
 }
+
+// crowdSize is the most pods that a node can have.
+const crowdSize = 250
+
+// crowd gives secondary addresses to the machines that are to carry some and have none.
+func (t *translation) crowd() {
+	for i, m := range t.layout.Machines {
+		if m.Crowded && len(m.Secondary) == 0 {
+			for n := range crowdSize {
+				m.Secondary = append(m.Secondary, t.lease(secondaryOf(m.VM.ResourceID, n), m.Subnet, scattered))
+			}
+			t.layout.Machines[i] = m
+		}
+	}
+}
+
+// primaryOf and secondaryOf name the holders of a machine's addresses.
+func primaryOf(vm string) id          { return idOf(vm) }
+func secondaryOf(vm string, n int) id { return idOf(vm).child("secondary", strconv.Itoa(n)) }

@@ -45,11 +45,12 @@ func (t *translation) addBalancers() {
 	for _, lb := range all[loadBalancer](t, loadBalancerType) {
 		frontends := map[id]netip.Addr{}
 		for _, f := range lb.is.FrontendIPConfigurations {
-			address := t.publicIPs[f.Properties.PublicIPAddress.ID]
+			frontend := lb.id.child("frontendIPConfigurations", f.Name)
+			frontends[frontend] = t.publicIPs[f.Properties.PublicIPAddress.ID]
 			if f.Properties.Subnet.ID != "" {
-				address = t.privateAddress(f.Properties)
+				frontends[frontend] = t.privateAddress(frontend, f.Properties, lowest)
+				t.addVisitor(t.subnet(f.Properties.Subnet).AddressPrefix)
 			}
-			frontends[lb.id.child("frontendIPConfigurations", f.Name)] = address
 		}
 		add := func(rule balancingRule, port uint16, backends ...netip.Addr) {
 			b := layout.Balancer{Protocol: t.protocol(rule.Protocol), Frontend: netip.AddrPortFrom(frontends[rule.FrontendIPConfiguration.ID], port)}
@@ -76,6 +77,12 @@ func (t *translation) addBalancers() {
 				add(rule, rule.FrontendPortRangeStart+uint16(i), member)
 			}
 		}
+	}
+}
+
+func (t *translation) addVisitor(subnet netip.Prefix) {
+	if network := &t.layout.Network; !network.Visitor.IsValid() {
+		network.Visitor = netip.PrefixFrom(t.lease("visitor", subnet, scattered), subnet.Bits())
 	}
 }
 

@@ -18,8 +18,10 @@ import (
 
 // A translation turns one evaluated template into a layout.
 type translation struct {
-	folder *layout.Folder
+	*Group
 	leases *layout.Leases
+	// held collects the addresses that are still in use.
+	held   map[id]netip.Addr
 	layout layout.Layout
 	errs   []error
 
@@ -34,20 +36,28 @@ type translation struct {
 	outbound map[id]netip.Addr
 }
 
-// Translate returns the layout that a deployment's resources make. Windows
-// machines and IPv6 are left out.
-func Translate(folder *layout.Folder, evaluated armexpand.Result) (*layout.Layout, error) {
+// translate returns the layout that the group's resources make, and notes in the
+// group what it had to choose. Windows machines and IPv6 are left out.
+func (g *Group) translate() (*layout.Layout, error) {
 	t := &translation{
-		folder: folder, leases: layout.NewLeases(folder.Master().Network), resources: flatten(evaluated),
+		Group: g, leases: layout.NewLeases(g.folder.Master().Network), held: map[id]netip.Addr{}, resources: flatten(g.evaluated),
 		layout:    layout.Layout{Network: layout.Network{Names: map[string]netip.Addr{}}},
 		publicIPs: map[id]netip.Addr{}, subnets: map[id]subnet{}, members: map[id][]netip.Addr{}, outbound: map[id]netip.Addr{},
 	}
-	t.addPublicIPs()
 	t.addSubnets()
+	t.sizeScaleSets()
 	t.reserveStaticAddresses()
+	t.reserveDynamicAddresses()
+	t.addPublicIPs()
 	t.findOutboundRules()
 	t.addMachines()
 	t.addBalancers()
+	t.addCloud()
+	for _, adjust := range g.adjustments {
+		adjust(&t.layout)
+	}
+	t.crowd()
+	g.addresses = t.held
 	return &t.layout, errors.Join(t.errs...)
 }
 
@@ -68,8 +78,10 @@ func (t *translation) fail(format string, args ...any) {
 // An id is a resource's id in lower case, as ARM ignores case.
 type id string
 
+func idOf(resourceID string) id { return id(strings.ToLower(resourceID)) }
+
 func (i *id) UnmarshalText(text []byte) error {
-	*i = id(strings.ToLower(string(text)))
+	*i = idOf(string(text))
 	return nil
 }
 
@@ -86,8 +98,8 @@ type resource[P any] struct {
 func all[P any](t *translation, kind string) (found []resource[P]) {
 	for _, r := range t.resources {
 		if strings.EqualFold(r.Type, kind) {
-			decoded := resource[P]{Resource: r, id: id(strings.ToLower(r.ID))}
-			if err := json.Unmarshal(r.Properties, &decoded.is); err != nil {
+			decoded := resource[P]{Resource: r, id: idOf(r.ID)}
+			if err := json.Unmarshal(r.Properties, &decoded.is); err != nil && len(r.Properties) > 0 {
 				t.fail("%s: %w", r.Name, err)
 			}
 			found = append(found, decoded)

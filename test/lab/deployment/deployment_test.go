@@ -59,7 +59,7 @@ func evaluate(t *testing.T, settings ...string) (*layout.Folder, armexpand.Resul
 
 func translate(t *testing.T, settings ...string) *layout.Layout {
 	t.Helper()
-	l, err := deployment.Translate(evaluate(t, settings...))
+	l, err := new(deployment.Group).Deploy(evaluate(t, settings...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +214,7 @@ func TestFaultsInATemplateShow(t *testing.T) {
 		for i, r := range broken.Resources {
 			broken.Resources[i].Properties = []byte(strings.ReplaceAll(string(r.Properties), test.old, test.new))
 		}
-		l, err := deployment.Translate(folder, broken)
+		l, err := new(deployment.Group).Deploy(folder, broken)
 		if got := fmt.Sprint(err, describe(l)); !strings.Contains(got, test.want) {
 			t.Errorf("with %s for %s: %s, want %q in it", test.new, test.old, got, test.want)
 		}

@@ -2,7 +2,10 @@ package deployment
 
 import (
 	"encoding/base64"
+	"regexp"
+	"strings"
 
+	"keelson/test/lab/azure"
 	"keelson/test/lab/layout"
 )
 
@@ -26,7 +29,22 @@ func (t *translation) extend(m *layout.Machine, e extension) {
 		t.fail("Azure would run nothing on %s: its protected script is missing, too long or not base64", m.Name)
 	default:
 		const name = ScriptDir + "/script.sh"
-		m.Files = append(m.Files, layout.File{Path: name, Content: []byte(t.fillIn(string(script))), Mode: 0o500})
+		text := atEveryDepth(t.fillIn(string(script)), nameMetadata)
+		m.Files = append(m.Files, layout.File{Path: name, Content: []byte(text), Mode: 0o500})
 		m.Provision = []string{"env", "--chdir=" + ScriptDir, "/bin/sh", "-c", name}
 	}
+}
+
+var azureSection = regexp.MustCompile(`(?m)^azure:\n(  .*\n)*`)
+
+// nameMetadata makes a node config name the lab's metadata service. It edits the
+// text, so that the agent still reads what the template wrote.
+func nameMetadata(config string) string {
+	return azureSection.ReplaceAllStringFunc(config, func(section string) string {
+		const endpoints = "\n  endpoints:\n"
+		if !strings.Contains(section, endpoints) {
+			section += endpoints[1:]
+		}
+		return strings.Replace(section, endpoints, endpoints+"    metadata: "+azure.MetadataURL+"\n", 1)
+	})
 }

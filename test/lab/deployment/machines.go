@@ -2,9 +2,14 @@ package deployment
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"keelson/test/armexpand"
 	"keelson/test/lab/layout"
@@ -16,9 +21,12 @@ const Jumpbox = "jumpbox"
 func (t *translation) addMachines() {
 	extensions := all[extension](t, extensionType)
 	for _, vm := range all[profile](t, virtualMachineType) {
-		var nics []networkInterface
+		if t.deleted[vm.id] {
+			continue
+		}
+		var nics []named[networkInterface]
 		for _, nic := range vm.is.NetworkProfile.NetworkInterfaces {
-			nics = append(nics, need[networkInterface](t, nic))
+			nics = append(nics, named[networkInterface]{path.Base(string(nic.ID)), need[networkInterface](t, nic)})
 		}
 		var own []extension
 		for _, e := range extensions {
@@ -26,16 +34,22 @@ func (t *translation) addMachines() {
 				own = append(own, e.is)
 			}
 		}
-		t.addMachine(vm.Resource, vm.is.OSProfile.ComputerName, vm.is, nics, own)
+		is := layout.VM{ResourceID: vm.ID, Name: vm.Name, ComputerName: vm.is.OSProfile.ComputerName, Size: vm.is.HardwareProfile.VMSize}
+		t.addMachine(vm.Resource, is, vm.is, nics, own)
 	}
 	for _, set := range all[scaleSet](t, scaleSetType) {
 		p := set.is.VirtualMachineProfile
-		for i := range set.SKU.Capacity {
-			name := layout.InstanceName(p.OSProfile.ComputerNamePrefix, i)
-			t.addMachine(set.Resource, name, p, properties(p.NetworkProfile.NetworkInterfaceConfigurations), properties(p.ExtensionProfile.Extensions))
+		for _, instance := range t.sets[roleOf(set.Resource)].instances {
+			is := layout.VM{
+				ResourceID: instanceID(set.ID, instance), Name: fmt.Sprint(set.Name, "_", instance), ScaleSet: set.ID, Instance: instance,
+				ComputerName: layout.InstanceName(p.OSProfile.ComputerNamePrefix, instance), Size: set.SKU.Name,
+			}
+			t.addMachine(set.Resource, is, p, p.NetworkProfile.NetworkInterfaceConfigurations, properties(p.ExtensionProfile.Extensions))
 		}
 	}
 }
+
+func roleOf(r armexpand.Resource) string { return cmp.Or(r.Tags["poolName"], Jumpbox) }
 
 func properties[P any](list []named[P]) (bare []P) {
 	for _, item := range list {
@@ -44,20 +58,28 @@ func properties[P any](list []named[P]) (bare []P) {
 	return bare
 }
 
-func (t *translation) addMachine(r armexpand.Resource, name string, p profile, nics []networkInterface, extensions []extension) {
+func (t *translation) addMachine(r armexpand.Resource, vm layout.VM, p profile, nics []named[networkInterface], extensions []extension) {
 	if p.OSProfile.LinuxConfiguration == nil {
 		return
 	}
 	if len(nics) != 1 {
-		t.fail("%s has %d network interfaces, and the lab's hosts have one", name, len(nics))
+		t.fail("%s has %d network interfaces, and the lab's hosts have one", vm.Name, len(nics))
 		return
 	}
-	m := layout.Machine{Name: strings.ToLower(name), Role: cmp.Or(r.Tags["poolName"], Jumpbox), AdminUser: p.OSProfile.AdminUsername}
+	vm.Location, vm.Tags, vm.Interface = r.Location, r.Tags, nics[0].Name
+	vm.UniqueID = uuid.NewSHA1(uuid.Nil, fmt.Append(nil, vm.ResourceID, t.deaths[idOf(vm.ResourceID)])).String()
+	if len(r.Zones) > 0 {
+		vm.Zone = r.Zones[vm.Instance%len(r.Zones)]
+	}
+	for _, identity := range slices.Sorted(maps.Keys(r.Identity.UserAssignedIdentities)) {
+		vm.Identities = append(vm.Identities, string(idOf(identity)))
+	}
+	m := layout.Machine{Name: strings.ToLower(vm.ComputerName), Role: roleOf(r), AdminUser: p.OSProfile.AdminUsername, VM: vm}
 	m.Bare = m.Role == Jumpbox
 	for _, disk := range p.StorageProfile.DataDisks {
 		m.Disks = append(m.Disks, disk.LUN)
 	}
-	t.connect(&m, nics[0])
+	t.connect(&m, nics[0].Properties)
 	for _, e := range extensions {
 		t.extend(&m, e)
 	}
@@ -74,9 +96,13 @@ func (t *translation) connect(m *layout.Machine, nic networkInterface) {
 	}
 	primary := configurations[i]
 	s := t.subnet(primary.Subnet)
-	m.Address, m.Subnet = t.privateAddress(primary), s.AddressPrefix
-	for _, secondary := range slices.Delete(configurations, i, i+1) {
-		m.Secondary = append(m.Secondary, t.privateAddress(secondary))
+	vm, which := m.VM.ResourceID, lowest
+	if m.VM.ScaleSet != "" {
+		which = scattered
+	}
+	m.Address, m.Subnet, m.VM.SubnetID = t.privateAddress(primaryOf(vm), primary, which), s.AddressPrefix, string(primary.Subnet.ID)
+	for n, secondary := range slices.Delete(configurations, i, i+1) {
+		m.Secondary = append(m.Secondary, t.privateAddress(secondaryOf(vm, n), secondary, which))
 	}
 	for _, joined := range slices.Concat(primary.LoadBalancerBackendAddressPools, primary.LoadBalancerInboundNATRules) {
 		t.members[joined.ID] = append(t.members[joined.ID], m.Address)
@@ -84,7 +110,7 @@ func (t *translation) connect(m *layout.Machine, nic networkInterface) {
 
 	own := t.publicIPs[primary.PublicIPAddress.ID]
 	if primary.PublicIPAddressConfiguration != nil {
-		own = t.lease(layout.PublicAddresses)
+		own = t.lease(idOf(vm).child("publicIPAddresses", "own"), layout.PublicAddresses, lowest)
 	}
 	if own.IsValid() {
 		everything := layout.Balancer{Frontend: netip.AddrPortFrom(own, 0), Backends: []netip.AddrPort{netip.AddrPortFrom(m.Address, 0)}}

@@ -17,21 +17,24 @@ var (
 	base64Run   = regexp.MustCompile(`[A-Za-z0-9+/]{32,}={0,2}`)
 )
 
-// fillIn replaces placeholders by stand-ins, also within base64, which is how a
-// script carries its config, and the config its values.
-// Secrets from Key Vault stay placeholders.
+// fillIn replaces placeholders by stand-ins. Secrets from Key Vault stay placeholders.
 func (t *translation) fillIn(text string) string {
-	text = base64Run.ReplaceAllStringFunc(text, func(run string) string {
+	return atEveryDepth(text, func(text string) string { return placeholder.ReplaceAllStringFunc(text, t.standIn) })
+}
+
+// atEveryDepth edits a text and whatever it holds in base64, which is how a
+// script carries its config, and the config its values.
+func atEveryDepth(text string, edit func(string) string) string {
+	return edit(base64Run.ReplaceAllStringFunc(text, func(run string) string {
 		decoded, err := base64.StdEncoding.DecodeString(run)
 		if err != nil {
 			return run
 		}
-		if filled := t.fillIn(string(decoded)); filled != string(decoded) {
-			return base64.StdEncoding.EncodeToString([]byte(filled))
+		if edited := atEveryDepth(string(decoded), edit); edited != string(decoded) {
+			return base64.StdEncoding.EncodeToString([]byte(edited))
 		}
 		return run
-	})
-	return placeholder.ReplaceAllStringFunc(text, t.standIn)
+	}))
 }
 
 // standIn has the form of the real value, and is the same wherever it is asked for.

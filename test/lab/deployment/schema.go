@@ -12,6 +12,10 @@ const (
 	virtualMachineType = "Microsoft.Compute/virtualMachines"
 	extensionType      = "Microsoft.Compute/virtualMachines/extensions"
 	scaleSetType       = "Microsoft.Compute/virtualMachineScaleSets"
+	identityType       = "Microsoft.ManagedIdentity/userAssignedIdentities"
+	assignmentType     = "Microsoft.Authorization/roleAssignments"
+	accountType        = "Microsoft.Storage/storageAccounts"
+	containerType      = "Microsoft.Storage/storageAccounts/blobServices/containers"
 )
 
 type link struct{ ID id }
@@ -98,7 +102,8 @@ type ipConfiguration struct {
 
 // A profile is a virtual machine's properties, or the model of a scale set's machines.
 type profile struct {
-	OSProfile struct {
+	HardwareProfile struct{ VMSize string }
+	OSProfile       struct {
 		ComputerName, ComputerNamePrefix, AdminUsername string
 		LinuxConfiguration                              *struct{}
 	}
@@ -116,3 +121,7 @@ type extension struct {
 	Publisher, Type   string
 	ProtectedSettings struct{ Script string }
 }
+
+type assignment struct{ RoleDefinitionID, PrincipalID string }
+
+type account struct{ AllowSharedKeyAccess *bool }

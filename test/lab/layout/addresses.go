@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -40,11 +41,30 @@ func (l *Leases) Reserve(address netip.Addr) bool {
 func (l *Leases) Next(subnet netip.Prefix) (netip.Addr, error) {
 	// The last address is reserved too.
 	for address := firstUsable(subnet); subnet.Contains(address.Next()); address = address.Next() {
-		if !slices.ContainsFunc(l.avoid, func(p netip.Prefix) bool { return p.Contains(address) }) && l.Reserve(address) {
+		if l.take(address) {
 			return address, nil
 		}
 	}
 	return netip.Addr{}, fmt.Errorf("the subnet %s is full", subnet)
+}
+
+// Scatter takes a free address from anywhere in a subnet's first 16,381. Each
+// value of draw leads to another, so a released address is not soon given again.
+func (l *Leases) Scatter(subnet netip.Prefix, draw int) (netip.Addr, error) {
+	const stride, most = 7919, 16381 // primes
+	first, span := firstUsable(subnet).As4(), min(1<<min(32-subnet.Bits(), 16)-5, most)
+	for i := range span {
+		var address [4]byte
+		binary.BigEndian.PutUint32(address[:], binary.BigEndian.Uint32(first[:])+uint32((draw*stride+i)%span))
+		if l.take(netip.AddrFrom4(address)) {
+			return netip.AddrFrom4(address), nil
+		}
+	}
+	return netip.Addr{}, fmt.Errorf("the subnet %s is full", subnet)
+}
+
+func (l *Leases) take(address netip.Addr) bool {
+	return !slices.ContainsFunc(l.avoid, func(p netip.Prefix) bool { return p.Contains(address) }) && l.Reserve(address)
 }
 
 // Subnet is the lab's guess at a subnet that no template describes: the /16

@@ -21,6 +21,7 @@ func (m Machine) Complete() (Machine, error) {
 	public, private := DefaultOutbound.Addr().As4(), m.Address.As4()
 	copy(public[2:], private[2:])
 	m.Outbound = cmp.Or(m.Outbound, netip.AddrFrom4(public))
+	m.VM.ComputerName = cmp.Or(m.VM.ComputerName, m.Name)
 	m.AdminUser = cmp.Or(m.AdminUser, "azureuser")
 	if !m.Subnet.Contains(m.Address) || m.Address.Less(firstUsable(m.Subnet)) {
 		return m, fmt.Errorf("%s is not an address that Azure would give %s in %s", m.Address, m.Name, m.Subnet)

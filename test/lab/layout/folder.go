@@ -19,6 +19,9 @@ import (
 const (
 	Location      = "westus2"
 	ResourceGroup = "lab"
+	// Tenant and Subscription are the ones that package armexpand evaluates for.
+	Tenant       = "22222222-2222-2222-2222-222222222222"
+	Subscription = "11111111-1111-1111-1111-111111111111"
 )
 
 // A Folder is what `keelson generate` wrote.
@@ -34,6 +37,8 @@ type Folder struct {
 	Kubeconfig string
 	// Server is the host that the kubeconfig names.
 	Server string
+	// ServicePrincipal and WorkerServicePrincipal are the model's, if it has them.
+	ServicePrincipal, WorkerServicePrincipal Principal
 
 	dnsPrefix, adminUser string
 }
@@ -64,6 +69,8 @@ func Read(dir string) (*Folder, error) {
 			MasterProfile     profile
 			AgentPoolProfiles []profile
 			LinuxProfile      struct{ AdminUsername string }
+
+			ServicePrincipalProfile, WorkerServicePrincipalProfile Principal
 		}
 	}
 	if err := ReadJSON(filepath.Join(dir, "apimodel.json"), &model); err != nil {
@@ -74,6 +81,7 @@ func Read(dir string) (*Folder, error) {
 	f := &Folder{
 		Dir: dir, Location: cmp.Or(model.Location, Location),
 		dnsPrefix: master.DNSPrefix, adminUser: model.Properties.LinuxProfile.AdminUsername,
+		ServicePrincipal: model.Properties.ServicePrincipalProfile, WorkerServicePrincipal: model.Properties.WorkerServicePrincipalProfile,
 	}
 	for _, p := range append([]profile{master}, model.Properties.AgentPoolProfiles...) {
 		if strings.EqualFold(p.OSType, "Windows") {

@@ -22,13 +22,20 @@ var (
 	DefaultOutbound = netip.MustParsePrefix("198.19.0.0/16")
 	// Operator is where the commands of `lab run` come from.
 	Operator = netip.MustParseAddr("198.18.2.2")
+	// Metadata stands in for Azure's link-local address, which nothing in the
+	// lab may use. Only the VNET can reach it.
+	Metadata = netip.MustParseAddr("198.18.2.254")
 )
 
 // A Layout is a cluster's infrastructure.
 type Layout struct {
 	Machines []Machine
 	Network  Network
+	Cloud    Cloud
 }
+
+// An Adjustment changes a layout before it is built.
+type Adjustment func(*Layout)
 
 // A Machine is a virtual machine. Only Name and Address are needed.
 type Machine struct {
@@ -40,6 +47,8 @@ type Machine struct {
 	Subnet netip.Prefix
 	// Secondary addresses are delivered to the machine, but not set on it.
 	Secondary []netip.Addr
+	// Crowded machines have them set all the same, before Address.
+	Crowded bool
 	// Outbound is the public address of the machine's connections to the
 	// internet. Unless set, it is in DefaultOutbound and ends as Address does.
 	Outbound netip.Addr
@@ -58,6 +67,9 @@ type Machine struct {
 	Files []File
 	// Provision is the command that makes the machine a node.
 	Provision []string
+
+	// VM is set for the machines of a template.
+	VM VM
 }
 
 // A File is a file on a machine.
@@ -72,6 +84,8 @@ type Network struct {
 	// Names are public DNS names.
 	Names     map[string]netip.Addr
 	Balancers []Balancer
+	// Visitor is an address in the VNET from which tests call an internal load balancer.
+	Visitor netip.Prefix
 }
 
 // Protocol is an IP protocol number.

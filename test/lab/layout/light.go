@@ -6,6 +6,7 @@ import (
 	"math/rand"
 	"net/netip"
 	"strconv"
+	"strings"
 	"time"
 
 	"keelson/agent/config"
@@ -94,12 +95,12 @@ func (f *Folder) hostName(r Role, i int) string {
 	hash.Write([]byte(f.dnsPrefix))
 	id := fmt.Sprintf("%08d", rand.New(rand.NewSource(int64(hash.Sum64()))).Uint32())[:8]
 	if r.AvailabilityProfile == "VirtualMachineScaleSets" {
-		return InstanceName(fmt.Sprintf("k8s-%s-%s-vmss", r.Name, id), i)
+		return strings.ToLower(InstanceName(fmt.Sprintf("k8s-%s-%s-vmss", r.Name, id), i))
 	}
 	return fmt.Sprintf("k8s-%s-%s-%d", r.Name, id, i)
 }
 
-// InstanceName is the computer name of a scale set's instance.
+// InstanceName is the computer name of a scale set's instance. Its digits above 9 are capitals.
 func InstanceName(prefix string, id int) string {
-	return fmt.Sprintf("%s%06s", prefix, strconv.FormatInt(int64(id), 36))
+	return fmt.Sprintf("%s%06s", prefix, strings.ToUpper(strconv.FormatInt(int64(id), 36)))
 }

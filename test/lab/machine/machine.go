@@ -104,6 +104,13 @@ func (m *Machine) Restart(loss Loss) error {
 	return m.boot()
 }
 
+// Update replaces what the machine's next boot and next OS disk are made from.
+func (m *Machine) Update(spec layout.Machine, image Image) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.Machine, m.image = spec, image
+}
+
 // Remove cuts the power and destroys the disks.
 func (m *Machine) Remove() error {
 	m.mu.Lock()

@@ -77,7 +77,7 @@ func (m *Machine) seed(dir string) error {
 	files := append([]layout.File{
 		{Path: bootPath, Content: bootScript, Mode: 0o755},
 		{Path: "/etc/machine-id", Content: fmt.Appendf(nil, "%x\n", id), Mode: 0o444},
-		{Path: "/etc/hostname", Content: []byte(m.Name + "\n"), Mode: 0o644},
+		{Path: "/etc/hostname", Content: []byte(m.VM.ComputerName + "\n"), Mode: 0o644},
 		{Path: "/etc/hosts", Content: []byte("127.0.0.1 localhost\n::1 localhost\n"), Mode: 0o644},
 		{Path: "/etc/resolv.conf", Content: m.around.ResolvConf, Mode: 0o644},
 		{Path: "/etc/systemd/journald.conf.d/lab.conf", Content: []byte("[Journal]\nReadKMsg=no\n"), Mode: 0o644},

@@ -36,7 +36,7 @@ func (m *Machine) writeSpec(ctx context.Context) error {
 	}
 	text, err := json.Marshal(specs.Spec{
 		Version:  specs.Version,
-		Hostname: m.Name,
+		Hostname: m.VM.ComputerName,
 		Root:     &specs.Root{Path: m.path("os", "root")},
 		Process: &specs.Process{
 			Args: []string{bootPath, m.AdminUser},
@@ -72,6 +72,8 @@ func (m *Machine) writeSpec(ctx context.Context) error {
 			// A privileged pod asks for all devices, which its host must then have.
 			Resources:     &specs.LinuxResources{Devices: []specs.LinuxDeviceCgroup{{Allow: true, Access: "rwm"}}},
 			ReadonlyPaths: []string{"/proc/sysrq-trigger"},
+			// If the real machine is on Azure, its tag would send a host to the real metadata service.
+			MaskedPaths: []string{"/sys/devices/virtual/dmi/id/chassis_asset_tag", "/sys/firmware/dmi"},
 		},
 	})
 	if err != nil {

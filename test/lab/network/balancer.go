@@ -29,8 +29,15 @@ func (n *Network) startBalancer(ctx context.Context, config layout.Balancer) *ba
 	b := &balancer{config, map[netip.AddrPort]bool{}}
 	if b.Probe != nil {
 		for _, backend := range b.Backends {
-			b.down[backend] = true
-			go n.watch(ctx, b, backend)
+			up := slices.ContainsFunc(n.balancers, func(old *balancer) bool {
+				return old.Frontend == b.Frontend && slices.Contains(old.healthy(), backend)
+			})
+			b.down[backend] = !up
+			failures := b.Probe.Threshold
+			if up {
+				failures = 0
+			}
+			go n.watch(ctx, b, backend, failures)
 		}
 	}
 	return b
@@ -38,9 +45,9 @@ func (n *Network) startBalancer(ctx context.Context, config layout.Balancer) *ba
 
 // watch probes a backend. It takes one out as slowly as Azure would, since a
 // node must cope with that, but does not make tests wait to see one come in.
-func (n *Network) watch(ctx context.Context, b *balancer, backend netip.AddrPort) {
+func (n *Network) watch(ctx context.Context, b *balancer, backend netip.AddrPort, failures int) {
 	const briskly = 250 * time.Millisecond
-	for failures := b.Probe.Threshold; ; {
+	for {
 		if probe(ctx, b.Probe, backend.Addr()) {
 			failures = 0
 		} else {

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"net"
 	"runtime"
+	"syscall"
+	"time"
 
 	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
 )
 
 // Within runs f in a network namespace. Sockets that f opens stay there.
@@ -50,6 +53,19 @@ func elsewhere(f func() error) error {
 	return <-done
 }
 
+// dialer's connections fail within seconds once the other end has lost its
+// power, where TCP's defaults would take a quarter of an hour.
+var dialer = net.Dialer{
+	Timeout: 5 * time.Second, KeepAlive: time.Second,
+	Control: func(_, _ string, raw syscall.RawConn) (err error) {
+		const milliseconds = 3000
+		closed := raw.Control(func(fd uintptr) {
+			err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, milliseconds)
+		})
+		return errors.Join(closed, err)
+	},
+}
+
 // DialFrom connects to an address, which must be numeric, from the network
 // namespace at path.
 func DialFrom(ctx context.Context, path, address string) (conn net.Conn, err error) {
@@ -59,7 +75,7 @@ func DialFrom(ctx context.Context, path, address string) (conn net.Conn, err err
 	}
 	defer namespace.Close()
 	err = Within(namespace, func() error {
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+		conn, err = dialer.DialContext(ctx, "tcp", address)
 		return err
 	})
 	return conn, err

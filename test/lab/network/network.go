@@ -2,7 +2,7 @@
 
 // Package network plays Azure's network and the internet around it.
 //
-// There are two namespaces besides the hosts', and neither has an uplink:
+// There are two namespaces besides those in the VNET, and neither has an uplink:
 //
 //	hosts ── fabric ── internet (publishers, the operator)
 //
@@ -52,6 +52,8 @@ type Network struct {
 	siteNames  map[string]netip.Addr
 	names      map[string]netip.Addr
 	balancers  []*balancer
+	cuts       map[[2]string]bool // pairs of machines
+	visitor    netns.NsHandle
 	stopProbes context.CancelFunc
 }
 
@@ -66,9 +68,14 @@ func New() (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
+	visitor, err := newNamespace()
+	if err != nil {
+		return nil, err
+	}
 	n := &Network{
-		internet: internet, stopProbes: func() {},
+		internet: internet, visitor: visitor, stopProbes: func() {},
 		ports: map[string]*port{}, podRanges: map[netip.Prefix]string{}, siteNames: map[string]netip.Addr{},
+		cuts: map[[2]string]bool{},
 	}
 	link := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: uplink}, PeerName: uplink, PeerNamespace: netlink.NsFd(internet)}
 	if err := netlink.LinkAdd(link); err != nil {
@@ -76,7 +83,7 @@ func New() (*Network, error) {
 	}
 	return n, errors.Join(
 		becomeRouter(),
-		bringUp("lo", single(Resolver)),
+		bringUp("lo", single(Resolver), single(layout.Metadata)),
 		bringUp(uplink, fabricEdge),
 		route(everywhere, uplink, internetEnd.Addr()),
 		n.serveDNS(true),
@@ -106,6 +113,9 @@ func hasCarrier(links []netlink.Link) bool {
 // InternetFD is the descriptor by which this process holds the internet's namespace.
 func (n *Network) InternetFD() int { return int(n.internet) }
 
+// VisitorFD is the same for the namespace at layout.Network.Visitor.
+func (n *Network) VisitorFD() int { return int(n.visitor) }
+
 // wireServer looks public, but is Azure's own, and nothing in the lab may be led to it.
 var wireServer = netip.MustParseAddr("168.63.129.16")
 
@@ -119,12 +129,15 @@ func CanServe(host string) bool {
 }
 
 // Listen opens a port on the internet for a site, and gives its name an address.
+// The metadata service alone is in the fabric, where it sees who is calling.
 func (n *Network) Listen(host, port string) (listener net.Listener, err error) {
 	if !CanServe(host) {
 		return nil, fmt.Errorf("%s cannot be on the lab's internet", host)
 	}
 	address, notLiteral := netip.ParseAddr(host)
-	if notLiteral != nil {
+	if address == layout.Metadata {
+		return net.Listen("tcp", net.JoinHostPort(host, port))
+	} else if notLiteral != nil {
 		address = n.siteAddress(host)
 	}
 	err = Within(n.internet, func() error {
@@ -139,7 +152,8 @@ func (n *Network) Listen(host, port string) (listener net.Listener, err error) {
 	return listener, err
 }
 
-// Configure replaces the public names and the load balancers.
+// Configure replaces the public names and the load balancers. A backend that
+// was taking connections goes on doing so.
 func (n *Network) Configure(config layout.Network) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -147,9 +161,15 @@ func (n *Network) Configure(config layout.Network) error {
 	n.stopProbes()
 	var ctx context.Context
 	ctx, n.stopProbes = context.WithCancel(context.Background())
-	n.balancers = nil
+	var balancers []*balancer
 	for _, b := range config.Balancers {
-		n.balancers = append(n.balancers, n.startBalancer(ctx, b))
+		balancers = append(balancers, n.startBalancer(ctx, b))
+	}
+	n.balancers = balancers
+	// No host can have this name.
+	visitor := layout.Machine{Name: "_visitor", Address: config.Visitor.Addr(), Subnet: config.Visitor.Masked(), Isolated: true}
+	if p := n.ports[visitor.Name]; config.Visitor.IsValid() && (p == nil || p.Address != visitor.Address) {
+		return n.attach(visitor, n.visitor)
 	}
 	return n.writeRules()
 }

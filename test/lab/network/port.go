@@ -32,6 +32,10 @@ func (n *Network) Attach(m layout.Machine, pid int) error {
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	return n.attach(m, namespace)
+}
+
+func (n *Network) attach(m layout.Machine, namespace netns.NsHandle) error {
 	p := n.ports[m.Name]
 	if p == nil {
 		n.links++
@@ -41,10 +45,9 @@ func (n *Network) Attach(m layout.Machine, pid int) error {
 	p.Machine = m
 	p.unplug()
 
-	ip := m.Address.As4()
 	link := &netlink.Veth{
 		LinkAttrs: netlink.LinkAttrs{Name: p.link}, PeerName: "eth0", PeerNamespace: netlink.NsFd(namespace),
-		PeerHardwareAddr: append([]byte{0x02, 0}, ip[:]...),
+		PeerHardwareAddr: m.MAC(),
 	}
 	if err := netlink.LinkAdd(link); err != nil {
 		return fmt.Errorf("adding the link of %s: %w", m.Name, err)
@@ -54,9 +57,7 @@ func (n *Network) Attach(m layout.Machine, pid int) error {
 		sysctl("conf/"+p.link+"/proxy_arp", "1"),
 		sysctl("neigh/"+p.link+"/proxy_delay", "0"),
 		bringUp(p.link, single(gateway)),
-		Within(namespace, func() error {
-			return errors.Join(bringUp("eth0", netip.PrefixFrom(m.Address, m.Subnet.Bits())), route(everywhere, "eth0", gateway))
-		}),
+		Within(namespace, func() error { return configureInterface(m, gateway) }),
 		route(single(m.Address), p.link, netip.Addr{}),
 	}
 	for _, address := range m.Secondary {
@@ -70,6 +71,34 @@ func (n *Network) Attach(m layout.Machine, pid int) error {
 	return errors.Join(append(errs, n.writeRules())...)
 }
 
+// configureInterface does what DHCP and cloud-init would. The kernel sends from
+// the first address that a link was given, so a crowded machine speaks from a
+// secondary one, except on the route to the metadata service that DHCP adds.
+func configureInterface(m layout.Machine, gateway netip.Addr) error {
+	var addresses []netip.Prefix
+	if m.Crowded {
+		for _, address := range m.Secondary {
+			addresses = append(addresses, netip.PrefixFrom(address, m.Subnet.Bits()))
+		}
+	}
+	return errors.Join(
+		bringUp("eth0", append(addresses, netip.PrefixFrom(m.Address, m.Subnet.Bits()))...),
+		route(everywhere, "eth0", gateway),
+		netlink.RouteReplace(&netlink.Route{Dst: ipNet(single(layout.Metadata)), Gw: gateway.AsSlice(), Src: m.Address.AsSlice()}),
+	)
+}
+
+// Update gives a machine that is attached new security rules and a new way out.
+// Its addresses change only when it is attached again.
+func (n *Network) Update(m layout.Machine) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if p := n.ports[m.Name]; p != nil {
+		p.SecurityGroups, p.Outbound, p.Isolated = m.SecurityGroups, m.Outbound, m.Isolated
+	}
+	return n.writeRules()
+}
+
 // Detach forgets a machine.
 func (n *Network) Detach(machine string) error {
 	n.mu.Lock()
@@ -78,6 +107,7 @@ func (n *Network) Detach(machine string) error {
 		p.unplug()
 	}
 	delete(n.ports, machine)
+	n.heal(machine)
 	maps.DeleteFunc(n.podRanges, func(_ netip.Prefix, owner string) bool { return owner == machine })
 	return n.writeRules()
 }

@@ -40,11 +40,21 @@ func (n *Network) writeRules() error {
 	for _, p := range n.ports {
 		if !p.Isolated {
 			r.add(outbound, goesTo(uplink), source(layout.Endpoint{Addresses: single(p.Address)}), translateSource(p.Outbound))
+			// Azure's outbound rules do not, but the machine could not even fetch the agent.
+			if p.Crowded {
+				r.add(outbound, goesTo(uplink), comesFrom(p.link), source(layout.Endpoint{Addresses: p.Subnet}), translateSource(p.Outbound))
+			}
 		}
 		for i, group := range p.SecurityGroups {
 			r.filter(fmt.Sprint(p.link, "-in-", i), goesTo(p.link), group.Inbound)
 			r.filter(fmt.Sprint(p.link, "-out-", i), comesFrom(p.link), group.Outbound)
 		}
+	}
+	cuts := r.chain("cuts", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
+	for pair := range n.cuts {
+		a, b := n.ports[pair[0]].link, n.ports[pair[1]].link
+		r.add(cuts, comesFrom(a), goesTo(b), verdict(expr.VerdictDrop))
+		r.add(cuts, comesFrom(b), goesTo(a), verdict(expr.VerdictDrop))
 	}
 	if err := conn.Flush(); err != nil {
 		return fmt.Errorf("writing the lab's nftables rules: %w", err)

@@ -69,6 +69,9 @@ func (c *Client) Fabric() string { return fmt.Sprintf("/proc/%d/ns/net", c.PID) 
 // Internet is the path of the network namespace outside the VNET.
 func (c *Client) Internet() string { return fmt.Sprintf("/proc/%d/fd/%d", c.PID, c.InternetFD) }
 
+// Visitor is the path of the network namespace at layout.Network.Visitor.
+func (c *Client) Visitor() string { return fmt.Sprintf("/proc/%d/fd/%d", c.PID, c.VisitorFD) }
+
 // Command returns a command that runs in the resident's namespaces.
 func (c *Client) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, "nsenter", append([]string{"--target", strconv.Itoa(c.PID), "--mount", "--pid", "--net", "--"}, args...)...)

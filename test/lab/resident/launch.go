@@ -24,6 +24,7 @@ const (
 	runDir     = "/run/keelson-lab"
 	lockPath   = runDir + "/lock"
 	socketPath = runDir + "/socket"
+	relayPath  = runDir + "/api"
 )
 
 // A Process is a resident, as its starter sees it.
@@ -139,5 +140,5 @@ func Down(ctx context.Context, dir string) error {
 }
 
 func sweep(dir string) error {
-	return errors.Join(machine.RemoveCgroups(), os.RemoveAll(dir), os.RemoveAll(socketPath))
+	return errors.Join(machine.RemoveCgroups(), os.RemoveAll(dir), os.RemoveAll(socketPath), os.RemoveAll(relayPath))
 }

@@ -5,6 +5,7 @@ package resident
 import (
 	"path/filepath"
 
+	"keelson/test/lab/azure"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/machine"
 	"keelson/test/lab/web"
@@ -21,8 +22,21 @@ const (
 	Publish     Method[Publication, None]    = "Publish"
 	SetFault    Method[Fault, None]          = "SetFault"
 	GetRequests Method[None, []web.Request]  = "Requests"
-	// RoutePods makes the resident route each Node's pod ranges from now on.
-	RoutePods Method[None, None] = "RoutePods"
+	// UpdateHost changes a host, and reboots it if its address is new.
+	UpdateHost Method[NewHost, None] = "UpdateHost"
+	// CutHost parts the first host from the others.
+	CutHost  Method[[]string, None] = "CutHost"
+	HealHost Method[string, None]   = "HealHost"
+	// ControlCloud makes the resident play the cloud controller from now on.
+	ControlCloud Method[None, None] = "ControlCloud"
+
+	SetCloud  Method[layout.Layout, None] = "SetCloud"
+	GetCloud  Method[None, layout.Cloud]  = "Cloud"
+	Misbehave Method[[]azure.Habit, None] = "Misbehave"
+	Behave    Method[None, None]          = "Behave"
+	GetTally  Method[None, azure.Tally]   = "Tally"
+	ListBlobs Method[None, []azure.Blob]  = "Blobs"
+	ReadBlob  Method[string, []byte]      = "ReadBlob"
 )
 
 // None is no argument, or no result.
@@ -36,6 +50,8 @@ type Status struct {
 	Folder string
 	// InternetFD is the server's descriptor for the namespace outside the VNET.
 	InternetFD int
+	// VisitorFD is the one for the namespace at layout.Network.Visitor.
+	VisitorFD int
 }
 
 // The files that a lab keeps for the commands of this machine.

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/rpc"
 	"os"
-	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"keelson/test/lab/azure"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/machine"
 	"keelson/test/lab/network"
@@ -22,22 +21,27 @@ import (
 
 // A server implements the methods that protocol.go lists, in the form that net/rpc asks for.
 type server struct {
-	status  Status
-	network *network.Network
-	web     *web.Server
-	around  machine.Surroundings
-	routing sync.Once
+	status      Status
+	network     *network.Network
+	web         *web.Server
+	around      machine.Surroundings
+	azure       *azure.Services
+	relay       *relay
+	controlling sync.Once
 
 	mu sync.Mutex
 	// taken holds the names and addresses of hosts, booted or not.
-	taken    map[string]bool
-	machines []*machine.Machine
+	taken map[string]bool
+	hosts map[string]host
+	// gone holds the names of hosts that were removed and have not come back.
+	gone  map[string]bool
+	cloud layout.Cloud
 }
 
 func serve(status Status) error {
 	// The modes of a host's files must not depend on who started the lab.
 	unix.Umask(0o022)
-	s := &server{status: status, taken: map[string]bool{}}
+	s := &server{status: status, taken: map[string]bool{}, hosts: map[string]host{}, gone: map[string]bool{}, azure: azure.New(network.BeforeNAT)}
 	var err error
 	if s.network, err = network.New(); err != nil {
 		return err
@@ -45,7 +49,10 @@ func serve(status Status) error {
 	if s.web, err = web.NewServer(s.network.Listen); err != nil {
 		return err
 	}
-	s.status.InternetFD = s.network.InternetFD()
+	if s.relay, err = startRelay(s.masters); err != nil {
+		return err
+	}
+	s.status.InternetFD, s.status.VisitorFD = s.network.InternetFD(), s.network.VisitorFD()
 	s.around = machine.Surroundings{
 		Dir: status.Dir, Authority: s.web.Authority(), Attach: s.network.Attach,
 		ResolvConf: fmt.Appendf(nil, "nameserver %s\n", network.Resolver),
@@ -85,89 +92,4 @@ func (s *server) SetFault(f Fault, _ *None) error {
 func (s *server) Requests(_ None, requests *[]web.Request) error {
 	*requests = s.web.Requests()
 	return nil
-}
-
-func (s *server) StartHost(request NewHost, host *Host) error {
-	spec, err := request.Machine.Complete()
-	if err != nil {
-		return err
-	}
-	if err := s.claim(spec.Name, spec.Address.String()); err != nil {
-		return err
-	}
-	m, err := machine.Start(spec, request.Image, s.around)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.machines = append(s.machines, m)
-	*host = describe(m)
-	return nil
-}
-
-func (s *server) claim(name, address string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.taken[name] || s.taken[address] {
-		return fmt.Errorf("the lab already has a host named %s or at %s", name, address)
-	}
-	s.taken[name], s.taken[address] = true, true
-	return nil
-}
-
-func (s *server) RestartHost(request Restart, _ *None) error {
-	m, err := s.find(request.Name)
-	if err != nil {
-		return err
-	}
-	return m.Restart(request.Loss)
-}
-
-func (s *server) RemoveHost(name string, _ *None) error {
-	m, err := s.find(name)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(m.Remove(), s.network.Detach(name))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.machines = slices.DeleteFunc(s.machines, func(other *machine.Machine) bool { return other == m })
-	s.taken[name], s.taken[m.Address.String()] = false, false
-	return err
-}
-
-func (s *server) find(name string) (*machine.Machine, error) {
-	for _, m := range s.booted() {
-		if m.Name == name {
-			return m, nil
-		}
-	}
-	return nil, fmt.Errorf("the lab has no host %s", name)
-}
-
-func (s *server) ListHosts(_ None, hosts *[]Host) error {
-	for _, m := range s.booted() {
-		*hosts = append(*hosts, describe(m))
-	}
-	return nil
-}
-
-func (s *server) booted() []*machine.Machine {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.machines)
-}
-
-func (s *server) masters() (addresses []netip.Addr) {
-	for _, m := range s.booted() {
-		if m.Role == layout.Master {
-			addresses = append(addresses, m.Address)
-		}
-	}
-	return addresses
-}
-
-func describe(m *machine.Machine) Host {
-	return Host{Machine: m.Machine, Exec: m.ExecArgs(false), ExecOnTerminal: m.ExecArgs(true), ContainerdDir: m.ContainerdDir()}
 }

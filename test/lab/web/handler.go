@@ -13,12 +13,13 @@ import (
 
 // A Request is a line of the server's log.
 type Request struct {
-	// Client is the public address that the request came from.
+	// Client is the address that the request came from: a public one, except at
+	// the metadata service.
 	Client netip.Addr
 	Method string
 	// URL has no query.
 	URL string
-	// Status is 200 or 404.
+	// Status is 0 if there was no answer.
 	Status int
 }
 
@@ -31,6 +32,10 @@ func (s *Server) Requests() []Request {
 
 func (s *Server) handler(origin string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if service, line := s.delegate(origin, r); service != nil {
+			service.ServeHTTP(loggedWriter{w, s, line}, r)
+			return
+		}
 		switch file, fault := s.accept(origin, r); {
 		case fault == NotFound:
 			http.NotFound(w, r)
@@ -53,9 +58,37 @@ func (s *Server) accept(origin string, r *http.Request) (File, Fault) {
 	if !found && r.URL.Path != "/v2/" || fault == NotFound {
 		fault, status = NotFound, http.StatusNotFound
 	}
-	client, _ := netip.ParseAddrPort(r.RemoteAddr)
-	s.requests = append(s.requests, Request{Client: client.Addr(), Method: r.Method, URL: url, Status: status})
+	s.log(origin, r, status)
 	return file, fault
+}
+
+// delegate returns the site's own handler, if it has one, and the request's line in the log.
+func (s *Server) delegate(origin string, r *http.Request) (service http.Handler, line int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if service = s.sites[origin].service; service != nil {
+		s.log(origin, r, 0)
+	}
+	return service, len(s.requests) - 1
+}
+
+func (s *Server) log(origin string, r *http.Request, status int) {
+	client, _ := netip.ParseAddrPort(r.RemoteAddr)
+	s.requests = append(s.requests, Request{Client: client.Addr(), Method: r.Method, URL: origin + r.URL.Path, Status: status})
+}
+
+// A loggedWriter completes a line of the log before the client can see the answer.
+type loggedWriter struct {
+	http.ResponseWriter
+	server *Server
+	line   int
+}
+
+func (w loggedWriter) WriteHeader(status int) {
+	w.server.mu.Lock()
+	w.server.requests[w.line].Status = status
+	w.server.mu.Unlock()
+	w.ResponseWriter.WriteHeader(status)
 }
 
 // find looks a URL up. containerd tells a mirror which registry it stands for.

@@ -34,7 +34,9 @@ type Server struct {
 
 // A site is one origin. Its server and listener are nil while it is off.
 type site struct {
-	url      *url.URL
+	url *url.URL
+	// service, if set, answers in place of the catalog.
+	service  http.Handler
 	server   *http.Server
 	listener net.Listener
 }
@@ -55,12 +57,9 @@ func (s *Server) Publish(catalog Catalog, mirrors []string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, address := range slices.Concat(slices.Sorted(maps.Keys(catalog)), mirrors) {
-		u, err := url.Parse(address)
-		if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-			return fmt.Errorf("cannot serve %q: it is not an HTTP URL", address)
-		}
-		if s.sites[origin(u)] == nil {
-			s.sites[origin(u)] = &site{url: u}
+		u, err := s.addSite(address)
+		if err != nil {
+			return err
 		}
 		if file, ok := catalog[address]; ok {
 			s.catalog[origin(u)+u.Path] = file
@@ -69,6 +68,32 @@ func (s *Server) Publish(catalog Catalog, mirrors []string) error {
 		}
 	}
 	return s.switchSites()
+}
+
+// Handle gives whole sites to handlers, by origin. Their requests are logged
+// too, and of the faults only Off applies to them.
+func (s *Server) Handle(services map[string]http.Handler) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for address, service := range services {
+		u, err := s.addSite(address)
+		if err != nil {
+			return err
+		}
+		s.sites[origin(u)].service = service
+	}
+	return s.switchSites()
+}
+
+func (s *Server) addSite(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, fmt.Errorf("cannot serve %q: it is not an HTTP URL", address)
+	}
+	if s.sites[origin(u)] == nil {
+		s.sites[origin(u)] = &site{url: u}
+	}
+	return u, nil
 }
 
 // origin spells a URL's scheme, host and port in one way only.

@@ -14,8 +14,8 @@ import (
 	typedv1 "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-func (s *server) RoutePods(_ None, _ *None) error {
-	config, err := AdminConfig(s.status.File(Kubeconfig), "/proc/self/ns/net", s.masters)
+func (s *server) ControlCloud(_ None, _ *None) error {
+	config, err := AdminConfig(s.status.File(Kubeconfig))
 	if err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (s *server) RoutePods(_ None, _ *None) error {
 	if err != nil {
 		return err
 	}
-	s.routing.Do(func() {
+	s.controlling.Do(func() {
 		go func() {
 			// An informer would back off for up to half a minute while there is no API server yet.
 			for ; ; time.Sleep(100 * time.Millisecond) {
@@ -34,9 +34,13 @@ func (s *server) RoutePods(_ None, _ *None) error {
 	return nil
 }
 
-// followNodes is the cloud's route controller, for as long as one watch lasts.
+// followNodes is the cloud's route and node lifecycle controllers, for as long as
+// one watch lasts. That is not long: each begins with every Node, which is how
+// changes to the hosts, and a restored etcd, are noticed.
 func (s *server) followNodes(nodes typedv1.NodeInterface) {
-	watcher, err := nodes.Watch(context.Background(), metav1.ListOptions{})
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	watcher, err := nodes.Watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(2))})
 	if err != nil {
 		return
 	}
@@ -54,6 +58,9 @@ func (s *server) followNodes(nodes typedv1.NodeInterface) {
 		}
 		if err := s.network.RoutePods(node.Name, ranges); err != nil {
 			log.Print(err)
+		}
+		if event.Type != watch.Deleted && s.isGone(node.Name) {
+			_ = nodes.Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID))) // the next watch tries again
 		}
 	}
 }

@@ -1,0 +1,151 @@
+package azure
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// A Kind is a way in which Azure is known to misbehave.
+type Kind string
+
+// The kinds.
+const (
+	// Throttled answers with Retry-After and 429 or, from storage, 503.
+	Throttled Kind = "throttled"
+	// RoleMissing answers 403 to a token, as if no role had arrived yet.
+	RoleMissing Kind = "role missing"
+	// Updating answers 410.
+	Updating Kind = "updating"
+	// EmptyNetwork answers 200, with no interface.
+	EmptyNetwork Kind = "empty network"
+	// ShortListing leaves instances that exist out of a listing of interfaces.
+	ShortListing Kind = "short listing"
+	// Off closes the connection without an answer.
+	Off Kind = "off"
+)
+
+var (
+	allServices = []Service{Metadata, Login, ResourceManager, Storage}
+	// prone are the services that can have each kind of habit.
+	prone = map[Kind][]Service{
+		Throttled: allServices, Off: allServices, RoleMissing: {ResourceManager, Storage},
+		Updating: {Metadata}, EmptyNetwork: {Metadata}, ShortListing: {ResourceManager},
+	}
+)
+
+// A Habit is a spell of bad behaviour. With neither Requests nor For it lasts
+// until Behave, and with both until the first runs out.
+type Habit struct {
+	Kind Kind
+	// Service is every one that the kind fits, unless set.
+	Service Service
+	// Host is the name of the one host that suffers, if set.
+	Host string
+	// Requests is how many suffer. All the pages of a listing are one.
+	Requests int
+	// For counts from when the habit is switched on.
+	For time.Duration
+
+	// RetryAfter is for Throttled. It is rounded up to seconds, and at least one.
+	RetryAfter time.Duration
+	// Omit are the instances that ShortListing leaves out: all but one, unless set.
+	Omit []int
+}
+
+// A Tally says what the habits have done.
+type Tally struct {
+	// Shown counts the requests that suffered from each kind.
+	Shown map[Kind]int
+	// Early counts requests that a client repeated before their Retry-After had passed.
+	Early int
+}
+
+type habits struct {
+	spells []*spell
+	tally  Tally
+	// notBefore is when each throttled request may be repeated.
+	notBefore map[errand]time.Time
+}
+
+type spell struct {
+	Habit
+	began time.Time
+	shown int
+}
+
+// An errand is what a retry has in common with the first try. A client's other
+// requests may have been under way when it was told to wait.
+type errand struct {
+	from               netip.Addr
+	method, host, path string
+}
+
+func (c *call) errand() errand { return errand{c.from, c.Method, c.Host, c.URL.Path} }
+
+// Misbehave switches habits on.
+func (s *Services) Misbehave(list ...Habit) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var spells []*spell
+	for _, h := range list {
+		if services := prone[h.Kind]; services == nil {
+			return fmt.Errorf("%q is not one of Azure's habits", h.Kind)
+		} else if h.Service != "" && !slices.Contains(services, h.Service) {
+			return fmt.Errorf("%q is a habit of %q, not of %q", h.Kind, services, h.Service)
+		}
+		spells = append(spells, &spell{Habit: h, began: time.Now()})
+	}
+	s.habits.spells = append(s.habits.spells, spells...)
+	return nil
+}
+
+// Behave ends every habit, and keeps the tally.
+func (s *Services) Behave() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.habits.spells = nil
+}
+
+// Tally returns what the habits have done so far.
+func (s *Services) Tally() Tally {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Tally{Shown: maps.Clone(s.habits.tally.Shown), Early: s.habits.tally.Early}
+}
+
+// show returns the habit of a kind that a call is to suffer from, and counts it.
+func (h *habits) show(kind Kind, c *call) *Habit {
+	for _, s := range h.spells {
+		fits := s.Kind == kind && (s.Service == "" || s.Service == c.service) && (s.Host == "" || s.Host == c.machine.Name)
+		lasts := (s.Requests == 0 || s.shown < s.Requests) && (s.For == 0 || time.Since(s.began) < s.For)
+		if fits && lasts {
+			if h.tally.Shown == nil {
+				h.tally.Shown = map[Kind]int{}
+			}
+			s.shown++
+			h.tally.Shown[kind]++
+			return &s.Habit
+		}
+	}
+	return nil
+}
+
+// putOff notes that a call is told to wait, and returns for how many seconds.
+func (h *habits) putOff(c *call, wait time.Duration) int {
+	if h.notBefore == nil {
+		h.notBefore = map[errand]time.Time{}
+	}
+	seconds := max(1, int(math.Ceil(wait.Seconds())))
+	h.notBefore[c.errand()] = time.Now().Add(time.Duration(seconds) * time.Second)
+	return seconds
+}
+
+func (h *habits) noteArrival(c *call) {
+	if time.Now().Before(h.notBefore[c.errand()]) {
+		h.tally.Early++
+	}
+}

@@ -1,0 +1,55 @@
+package azure
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"keelson/test/lab/layout"
+)
+
+// computeMetadata is /metadata/instance/compute, in which every value is a string.
+func computeMetadata(m layout.Machine) object {
+	var tags []string
+	tagsList, disks := []object{}, []object{}
+	for _, name := range slices.Sorted(maps.Keys(m.VM.Tags)) {
+		tags = append(tags, name+":"+m.VM.Tags[name])
+		tagsList = append(tagsList, object{"name": name, "value": m.VM.Tags[name]})
+	}
+	for _, lun := range m.Disks {
+		disks = append(disks, object{"lun": strconv.Itoa(lun), "name": fmt.Sprintf("%s_disk%d", m.VM.Name, lun+2)})
+	}
+	_, set := path.Split(m.VM.ScaleSet)
+	return object{
+		"azEnvironment": "AzurePublicCloud", "location": m.VM.Location, "zone": m.VM.Zone,
+		"subscriptionId": layout.Subscription, "resourceGroupName": layout.ResourceGroup, "resourceId": m.VM.ResourceID,
+		"name": m.VM.Name, "vmId": m.VM.UniqueID, "vmSize": m.VM.Size, "osType": "Linux", "provider": "Microsoft.Compute",
+		"vmScaleSetName": set, "virtualMachineScaleSet": object{"id": m.VM.ScaleSet},
+		"platformFaultDomain": "0", "platformUpdateDomain": "0",
+		"osProfile":      object{"adminUsername": m.AdminUser, "computerName": m.VM.ComputerName, "disablePasswordAuthentication": "true"},
+		"storageProfile": object{"dataDisks": disks},
+		"tags":           strings.Join(tags, ";"), "tagsList": tagsList, "userData": "",
+	}
+}
+
+// networkMetadata is /metadata/instance/network. Only its place marks the primary address.
+func networkMetadata(m layout.Machine) object {
+	var addresses []object
+	for _, address := range append([]netip.Addr{m.Address}, m.Secondary...) {
+		addresses = append(addresses, object{"privateIpAddress": address.String(), "publicIpAddress": ""})
+	}
+	subnet := object{"address": m.Subnet.Addr().String(), "prefix": strconv.Itoa(m.Subnet.Bits())}
+	return object{"interface": []object{{
+		"macAddress": spellMAC(m, ""),
+		"ipv4":       object{"ipAddress": addresses, "subnet": []object{subnet}},
+		"ipv6":       object{"ipAddress": []object{}},
+	}}}
+}
+
+func spellMAC(m layout.Machine, separator string) string {
+	return strings.ToUpper(strings.ReplaceAll(m.MAC().String(), ":", separator))
+}

@@ -1,0 +1,80 @@
+package azure
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"keelson/test/lab/layout"
+)
+
+// interfacesPerPage is so small that three masters need a second page.
+const interfacesPerPage = 2
+
+// listInterfaces answers with one page. The token for the next names the
+// instances that are still to come, so a listing keeps its order and its gaps.
+func (s *Services) listInterfaces(c *call, members []layout.Machine) reply {
+	// An order that has nothing to do with ids or addresses.
+	slices.SortFunc(members, func(a, b layout.Machine) int { return cmp.Compare(a.VM.UniqueID, b.VM.UniqueID) })
+	query := c.URL.Query()
+	if query.Has("$skiptoken") {
+		toCome := strings.Split(query.Get("$skiptoken"), "+")
+		members = slices.DeleteFunc(members, func(m layout.Machine) bool { return !slices.Contains(toCome, strconv.Itoa(m.VM.Instance)) })
+	} else if habit := s.habits.show(ShortListing, c); habit != nil && len(habit.Omit) == 0 {
+		members = members[:min(1, len(members))]
+	} else if habit != nil {
+		members = slices.DeleteFunc(members, func(m layout.Machine) bool { return slices.Contains(habit.Omit, m.VM.Instance) })
+	}
+
+	var toCome []string
+	value := []object{}
+	for i, m := range members {
+		if i < interfacesPerPage {
+			value = append(value, describeInterface(m))
+		} else {
+			toCome = append(toCome, strconv.Itoa(m.VM.Instance))
+		}
+	}
+	page := object{"value": value}
+	if toCome != nil {
+		// Azure's links may spell out the port.
+		origin := url.URL{Host: c.Host}
+		page["nextLink"] = fmt.Sprintf("https://%s%s?api-version=%s&$skiptoken=%s", net.JoinHostPort(origin.Hostname(), cmp.Or(origin.Port(), "443")),
+			c.URL.EscapedPath(), url.QueryEscape(query.Get("api-version")), url.QueryEscape(strings.Join(toCome, "+")))
+	}
+	return jsonReply(http.StatusOK, page)
+}
+
+func describeInterface(m layout.Machine) object {
+	var configurations []object
+	for i, address := range append([]netip.Addr{m.Address}, m.Secondary...) {
+		name := fmt.Sprint("ipconfig", i+1)
+		configurations = append(configurations, object{"name": name, "id": interfaceID(m.VM) + "/ipConfigurations/" + name, "properties": object{
+			"provisioningState": "Succeeded", "primary": i == 0, "subnet": object{"id": m.VM.SubnetID},
+			"privateIPAddress": address.String(), "privateIPAllocationMethod": "Dynamic", "privateIPAddressVersion": "IPv4",
+		}})
+	}
+	// Here the primary has a flag, and nothing promises it the first place.
+	slices.Reverse(configurations)
+	return object{"name": m.VM.Interface, "id": interfaceID(m.VM), "properties": object{
+		"provisioningState": "Succeeded", "primary": true, "macAddress": spellMAC(m, "-"),
+		"virtualMachine": object{"id": recase(m.VM)}, "ipConfigurations": configurations,
+	}}
+}
+
+func interfaceID(vm layout.VM) string { return vm.ResourceID + "/networkInterfaces/" + vm.Interface }
+
+// recase spells a machine's id in one of the ways that Azure's providers do.
+func recase(vm layout.VM) string {
+	if vm.Instance%2 == 1 {
+		return strings.ToLower(vm.ResourceID)
+	}
+	const group = "/resourceGroups/"
+	return strings.Replace(vm.ResourceID, group+layout.ResourceGroup, group+strings.ToUpper(layout.ResourceGroup), 1)
+}

@@ -1,0 +1,143 @@
+//go:build linux
+
+package resident
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"keelson/test/lab/layout"
+	"keelson/test/lab/machine"
+)
+
+// A host has its description beside it, to be read while the machine is busy booting.
+type host struct {
+	Host
+	machine *machine.Machine
+}
+
+func (s *server) StartHost(request NewHost, described *Host) error {
+	spec, err := request.Machine.Complete()
+	if err != nil {
+		return err
+	}
+	if err := s.claim(spec.Name, spec.Address.String()); err != nil {
+		return err
+	}
+	m, err := machine.Start(spec, request.Image, s.around)
+	if err != nil {
+		return err
+	}
+	*described = Host{Machine: spec, Exec: m.ExecArgs(false), ExecOnTerminal: m.ExecArgs(true), ContainerdDir: m.ContainerdDir()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hosts[spec.Name] = host{*described, m}
+	return nil
+}
+
+func (s *server) claim(namesOrAddresses ...string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, wanted := range namesOrAddresses {
+		if s.taken[wanted] {
+			return fmt.Errorf("the lab already has a host named or at %s", wanted)
+		}
+	}
+	for _, wanted := range namesOrAddresses {
+		s.taken[wanted] = true
+		delete(s.gone, wanted)
+	}
+	return nil
+}
+
+func (s *server) UpdateHost(request NewHost, _ *None) error {
+	spec, err := request.Machine.Complete()
+	if err != nil {
+		return err
+	}
+	h, err := s.find(spec.Name)
+	if err != nil {
+		return err
+	}
+	former := h.Machine.Address
+	if spec.Address != former {
+		if err := s.claim(spec.Address.String()); err != nil {
+			return err
+		}
+	}
+	h.machine.Update(spec, request.Image)
+	h.Machine = spec
+	s.mu.Lock()
+	s.hosts[spec.Name], s.taken[former.String()] = h, spec.Address == former
+	s.mu.Unlock()
+	if spec.Address == former {
+		return s.network.Update(spec)
+	}
+	defer s.relay.leave(former)
+	return h.machine.Restart(machine.Nothing)
+}
+
+func (s *server) RestartHost(request Restart, _ *None) error {
+	h, err := s.find(request.Name)
+	if err != nil {
+		return err
+	}
+	defer s.relay.leave(h.Machine.Address)
+	return h.machine.Restart(request.Loss)
+}
+
+func (s *server) RemoveHost(name string, _ *None) error {
+	h, err := s.find(name)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(h.machine.Remove(), s.network.Detach(name))
+	s.relay.leave(h.Machine.Address)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.hosts, name)
+	s.taken[name], s.taken[h.Machine.Address.String()], s.gone[name] = false, false, true
+	return err
+}
+
+func (s *server) CutHost(names []string, _ *None) error { return s.network.Cut(names[0], names[1:]) }
+func (s *server) HealHost(name string, _ *None) error   { return s.network.Heal(name) }
+
+func (s *server) ListHosts(_ None, hosts *[]Host) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range s.hosts {
+		*hosts = append(*hosts, h.Host)
+	}
+	return nil
+}
+
+func (s *server) find(name string) (host, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h, ok := s.hosts[name]
+	if !ok {
+		return h, fmt.Errorf("the lab has no host %s", name)
+	}
+	return h, nil
+}
+
+func (s *server) isGone(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gone[name]
+}
+
+func (s *server) masters() (addresses []netip.Addr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range s.hosts {
+		if h.Machine.Role == layout.Master {
+			addresses = append(addresses, h.Machine.Address)
+		}
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return addresses
+}
