@@ -19,6 +19,7 @@ import (
 	"keelson/agent/config"
 	"keelson/test/armexpand"
 	"keelson/test/fixture"
+	"keelson/test/lab/azure"
 	"keelson/test/lab/deployment"
 	"keelson/test/lab/labtest"
 	"keelson/test/lab/layout"
@@ -92,7 +93,7 @@ func describe(l *layout.Layout) (lines []string) {
 func TestTranslate(t *testing.T) {
 	minimal := []string{
 		"k8s-master-15517140-0 master 10.240.255.5/16+0 disks [0], out as 198.18.1.4",
-		"k8s-workers-15517140-vmss000000 workers 10.240.0.4/16+0 disks [], out as 198.18.1.5",
+		"k8s-workers-15517140-vmss000000 workers 10.240.30.243/16+0 disks [], out as 198.18.1.5",
 		"198.18.1.4:443 to [10.240.255.5:443] if {https 443 /readyz 5s 2}",
 		"198.18.1.4:22 to [10.240.255.5:22]",
 		"minimal.westus2.cloudapp.azure.com is 198.18.1.4",
@@ -120,12 +121,12 @@ func TestTranslate(t *testing.T) {
 		"scale-set masters, Azure CNI and a public address for each node": {settings: []string{
 			"masterProfile.availabilityProfile=VirtualMachineScaleSets", kubernetes + "networkPlugin=azure", "agentPoolProfiles[0].enableVMSSNodePublicIP=true",
 		}, want: []string{
-			"k8s-master-15517140-vmss000000 master 10.240.0.4/16+30 disks [0], out as 198.18.1.4",
-			"k8s-workers-15517140-vmss000000 workers 10.248.0.4/13+30 disks [], out as 198.18.1.6",
-			"198.18.1.6:0 to [10.248.0.4:0]",
-			"198.18.1.4:443 to [10.240.0.4:443] if {https 443 /readyz 5s 2}",
-			"198.18.1.4:50001 to [10.240.0.4:22]",
-			"10.240.255.10:443 to [10.240.0.4:443] if {https 443 /readyz 5s 2}",
+			"k8s-master-15517140-vmss000000 master 10.240.30.243/16+30 disks [0], out as 198.18.1.4",
+			"k8s-workers-15517140-vmss000000 workers 10.248.30.17/13+30 disks [], out as 198.18.1.6",
+			"198.18.1.6:0 to [10.248.30.17:0]",
+			"198.18.1.4:443 to [10.240.30.243:443] if {https 443 /readyz 5s 2}",
+			"198.18.1.4:50001 to [10.240.30.243:22]",
+			"10.240.255.10:443 to [10.240.30.243:443] if {https 443 /readyz 5s 2}",
 			"minimal.westus2.cloudapp.azure.com is 198.18.1.4",
 		}},
 		"a private cluster in the user's VNET, with the user's routes": {settings: []string{
@@ -133,7 +134,7 @@ func TestTranslate(t *testing.T) {
 			kubernetes + "privateCluster.enabled=true", kubernetes + "outboundType=userDefinedRouting",
 		}, want: []string{
 			"k8s-master-15517140-0 master 10.239.255.239/16+0 disks [0], out by the user's path",
-			"k8s-workers-15517140-vmss000000 workers 10.239.0.4/16+0 disks [], out by the user's path",
+			"k8s-workers-15517140-vmss000000 workers 10.239.30.243/16+0 disks [], out by the user's path",
 		}},
 		"dual stack, of which the lab has IPv4": {settings: []string{"featureFlags.enableIPv6DualStack=true"}, want: minimal},
 	} {
@@ -142,6 +143,37 @@ func TestTranslate(t *testing.T) {
 				t.Errorf("layout (-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestAGroupKeepsWhatItChose(t *testing.T) {
+	var g deployment.Group
+	g.Place("workers", deployment.Instance{ID: 35, Address: netip.MustParseAddr("10.240.1.2")})
+	one := fixture.Must(g.Deploy(evaluate(t)))
+	master, worker := one.Machines[0], one.Machines[1]
+	if _, err := g.Add("workers", deployment.Instance{ID: 35}); err == nil {
+		t.Error("two instances have one id")
+	}
+	if _, err := g.Add(layout.Master, deployment.Instance{ID: deployment.NewID}); err == nil {
+		t.Error("an availability set took an instance")
+	}
+	if _, err := g.Move(worker, netip.MustParseAddr("10.9.9.9")); err == nil {
+		t.Error("a machine left its subnet")
+	}
+	if left := fixture.Must(g.Delete(master)); len(left.Machines) != 1 || len(left.Network.Balancers[0].Backends) != 0 {
+		t.Errorf("a deleted master is still in %q", describe(left))
+	}
+
+	grown := describe(fixture.Must(g.Deploy(evaluate(t, "masterProfile.count=3", "agentPoolProfiles[0].count=2"))))
+	for _, want := range []string{
+		"k8s-master-15517140-0 master 10.240.255.5/16+0 disks [0], out as 198.18.1.4",
+		"k8s-workers-15517140-vmss00000z workers 10.240.1.2/16+0 disks [], out as 198.18.1.5",
+		"k8s-workers-15517140-vmss00001a workers 10.240.30.243/16+0 disks [], out as 198.18.1.5",
+		"10.240.255.15:443 to [10.240.255.5:443 10.240.255.6:443 10.240.255.7:443] if {https 443 /readyz 5s 2}",
+	} {
+		if !slices.Contains(grown, want) {
+			t.Errorf("no %q in %q", want, grown)
+		}
 	}
 }
 
@@ -195,6 +227,12 @@ func TestScriptsCarryStandInsForWhatOnlyAzureKnows(t *testing.T) {
 	}
 	if err := uuid.Validate(node.Azure.ManagedIdentity.ClientID); err != nil {
 		t.Errorf("the identity's client id is %q: %v", node.Azure.ManagedIdentity.ClientID, err)
+	}
+	if node.Azure.Endpoints.Metadata != azure.MetadataURL {
+		t.Errorf("the metadata service is at %q", node.Azure.Endpoints.Metadata)
+	}
+	if a := node.Azure; a.TenantID != layout.Tenant || a.SubscriptionID != layout.Subscription {
+		t.Errorf("the engine evaluated for the tenant %s and the subscription %s", a.TenantID, a.SubscriptionID)
 	}
 	if node.Azure.ResourceGroup != layout.ResourceGroup {
 		t.Errorf("the resource group is %q", node.Azure.ResourceGroup)
