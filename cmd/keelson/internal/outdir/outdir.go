@@ -1,4 +1,5 @@
-// Package outdir writes a folder of private files whole or not at all.
+// Package outdir writes a folder of private files: a new one whole or not at
+// all, and an existing one so that the next run finishes a killed one.
 package outdir
 
 import (
@@ -61,9 +62,11 @@ func (f *Folder) Close() {
 // Write puts files in the folder, and removes those of the stale names that are
 // not among them. Other files are left alone.
 //
-// A new folder appears in one step. In an existing one, every file is written
-// aside before any is moved into place, and the first is synced and moved
-// first: if the others can be made from it, the next run finishes a killed one.
+// A new folder appears in one step. An existing one is not exchanged for a new
+// one, which would strand a shell that stands in it, the lock, and any file that
+// its owner saves meanwhile. Every file is written aside; then the stale ones go,
+// while the old first file still names them; then the new first file is moved
+// into place, durably, and then the others, which can be made from it.
 func (f *Folder) Write(files []File, stale []string) error {
 	if f.lock == nil {
 		return f.create(files)
@@ -75,24 +78,15 @@ func (f *Folder) Write(files []File, stale []string) error {
 	if err != nil {
 		return err
 	}
-	if len(changed) > 0 {
-		if err := f.replace(changed); err != nil {
-			return err
-		}
-	}
 	wanted := make(map[string]bool, len(files))
 	for _, file := range files {
 		wanted[file.Name] = true
 	}
-	for _, name := range stale {
-		if wanted[name] || !filepath.IsLocal(name) {
-			continue
-		}
-		if err := os.Remove(filepath.Join(f.path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	stale = slices.DeleteFunc(slices.Clone(stale), func(name string) bool { return wanted[name] || !filepath.IsLocal(name) })
+	if len(changed)+len(stale) == 0 {
+		return nil
 	}
-	return nil
+	return f.replace(changed, stale)
 }
 
 func (f *Folder) create(files []File) error {
@@ -139,18 +133,38 @@ func (f *Folder) changed(files []File) ([]File, error) {
 	return changed, nil
 }
 
-func (f *Folder) replace(files []File) error {
+func (f *Folder) replace(files []File, stale []string) error {
 	return staged(f.path, files, func(stage string) error {
 		if err := makeFolders(f.path, files); err != nil {
 			return err
 		}
-		for _, file := range files {
-			if err := os.Rename(filepath.Join(stage, file.Name), filepath.Join(f.path, file.Name)); err != nil {
+		for _, name := range stale {
+			if err := os.Remove(filepath.Join(f.path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
+			}
+		}
+		for i, file := range files {
+			name := filepath.Join(f.path, file.Name)
+			if err := rename(filepath.Join(stage, file.Name), name); err != nil {
+				return err
+			}
+			if i == 0 {
+				syncFolder(filepath.Dir(name))
 			}
 		}
 		return nil
 	})
+}
+
+// rename is replaced by tests, to stop a run among its moves.
+var rename = os.Rename
+
+// syncFolder makes a move outlast a power cut, on systems that can sync a folder.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
 }
 
 // WriteFile replaces one private file in one step.
@@ -159,7 +173,7 @@ func WriteFile(name string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return (&Folder{path: filepath.Dir(name)}).replace([]File{file})
+	return (&Folder{path: filepath.Dir(name)}).replace([]File{file}, nil)
 }
 
 // staged writes files into a new folder beneath parent, for move to take them from.

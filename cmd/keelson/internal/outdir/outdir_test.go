@@ -78,6 +78,28 @@ func TestAFailureChangesNothing(t *testing.T) {
 	}
 }
 
+func TestARunStoppedAmongItsMovesKeepsTheModelAndIsFinishedByTheNext(t *testing.T) {
+	t.Cleanup(func() { rename = os.Rename })
+	next := []string{"model", "2", "template", "2", "nodes/a", "2"}
+	for moves, left := range [][3]string{{"1", "1", "1"}, {"2", "1", "1"}, {"2", "2", "1"}} {
+		out := filepath.Join(t.TempDir(), "out")
+		must(t, put(out, nil, "model", "1", "template", "1", "nodes/a", "1", "nodes/old", "1", "mine", "1"))
+		rename = func(from, to string) error {
+			if moves--; moves < 0 {
+				return fs.ErrClosed
+			}
+			return os.Rename(from, to)
+		}
+		if put(out, []string{"nodes/old"}, next...) == nil {
+			t.Fatal("the run was not stopped")
+		}
+		holds(t, out, map[string]string{"model": left[0], "template": left[1], "nodes/a": left[2], "mine": "1"})
+		rename = os.Rename
+		must(t, put(out, nil, next...))
+		holds(t, out, map[string]string{"model": "2", "template": "2", "nodes/a": "2", "mine": "1"})
+	}
+}
+
 func TestOfTwoRunsThatMakeAFolderTheSecondFails(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
 	slow, err := Open(out)
