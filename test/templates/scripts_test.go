@@ -211,6 +211,27 @@ func TestTheExtensionFetchesVerifiesAndRunsTheAgent(t *testing.T) {
 	}
 }
 
+func TestLinuxKeepsAURLOutOfTheProcessList(t *testing.T) {
+	p := new(publisher)
+	p.Server = httptest.NewServer(p)
+	defer p.Close()
+	const query = `?sig=a"b\n%2B`
+	c := model("token")
+	c.agentURL = p.URL + query
+	deploy(t, c)
+	curl, err := exec.LookPath("curl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	h, tools := host{systems["linux"], t.TempDir(), t.TempDir()}, t.TempDir()
+	write(t, filepath.Join(tools, "curl"), "#!/bin/sh\necho \"$@\" >\"$RECORD/curl\"\nexec "+curl+" \"$@\"\n")
+	h.ends(t, h.run(t, c, "PATH="+tools+":"+os.Getenv("PATH")), 0, "agent provision --config;")
+	same(t, "requests", p.requests, []string{"/agent" + query})
+	if arguments := h.recorded("curl"); arguments == "" || strings.Contains(arguments, "sig=") {
+		t.Errorf("curl's arguments were %q", arguments)
+	}
+}
+
 func TestLinuxTrustsTheModelsAuthorityForTheDownload(t *testing.T) {
 	p := new(publisher)
 	p.Server = httptest.NewTLSServer(p)
