@@ -56,6 +56,9 @@ func (a *auditor) want(condition bool, format string, args ...any) {
 	}
 }
 
+// referenceByID matches a reference that, unlike one by name, makes no dependency.
+var referenceByID = regexp.MustCompile(`reference\((resourceId\([^)]*\))`)
+
 // template checks the documented limit that the engine does not enforce, and that secrets can only be passed in.
 func (a *auditor) template() {
 	text, err := os.ReadFile(a.path("azuredeploy.json"))
@@ -69,6 +72,14 @@ func (a *auditor) template() {
 		secure := strings.HasPrefix(tree{p}.at("type").String(), "secure")
 		a.want(!secure || !(tree{p}).at("defaultValue").exists(), "the secure parameter %s has a default", name)
 		a.want(!secure || !strings.Contains(string(template.at("outputs").json()), "'"+name+"'"), "an output shows %s", name)
+	}
+	for _, r := range template.at("resources").list() {
+		// Machines wait for their identities through the roles.
+		if kind := r.at("type").String(); !strings.HasPrefix(kind, "Microsoft.Compute/") {
+			for _, id := range referenceByID.FindAllStringSubmatch(string(r.json()), -1) {
+				a.want(strings.Contains(string(r.at("dependsOn").json()), id[1]), "a %s reads %s without waiting for it", kind, id[1])
+			}
+		}
 	}
 	size := 0
 	for _, r := range a.Resources {
@@ -171,8 +182,8 @@ func (a *auditor) securityRules() {
 	}
 	// A default route in the user's VNET would put the whole Internet in the VirtualNetwork tag.
 	a.want(!slices.Contains(api, "VirtualNetwork"), "the API is open to whatever the VNET routes")
-	for port, closed := range map[int]bool{22: true, 3389: true, 443: !open} {
-		a.want(slices.Equal(a.sourcesWith("Deny", port), []string{"Internet"}) == closed, "port %d is denied to %v", port, a.sourcesWith("Deny", port))
+	for _, port := range []int{22, 3389, 443} {
+		a.want(slices.Equal(a.sourcesWith("Deny", port), []string{"Internet"}), "port %d is denied to %v", port, a.sourcesWith("Deny", port))
 	}
 }
 
@@ -198,7 +209,8 @@ func (a *auditor) staticAddresses() {
 				if !single {
 					taker = m.Resource
 				}
-				a.want(m.role == "master" || a.waitsFor(taker, r.ID), "%s may take %s before %s claims it", m.Name, text, r.Name)
+				static := m.nic.at("ipConfigurations.0.properties.privateIPAddress").exists()
+				a.want(m.role == "master" || static || a.waitsFor(taker, r.ID), "%s may take %s before %s claims it", m.Name, text, r.Name)
 			}
 		}
 	}

@@ -40,6 +40,17 @@ func TestOptionsReachTheirResources(t *testing.T) {
 				has(t, "etcd's disk", c.first("master").profile.at("storageProfile.dataDisks.0"),
 					"name", "k8s-master-15517140-0-etcddisk", "diskSizeGB", "512", "caching", "None", "managedDisk.storageAccountType", "Premium_LRS")
 			}},
+		{model("an ephemeral disk with the user's key", with(pool+"storageProfile", "Ephemeral", pool+"diskEncryptionSetID", encryptionSet)),
+			func(t *testing.T, c *cluster) {
+				has(t, "workers", c.first("workers").profile.at("storageProfile.osDisk"), "diffDiskSettings.option", "Local", "managedDisk.diskEncryptionSet.id", encryptionSet)
+				holds(t, "what generate says", c.output, "cannot rotate the key")
+			}},
+		{model("SNAT ports", with(kc+"loadBalancerOutboundIPs", 2, kc+"allocatedOutboundPorts", 8000, "properties.featureFlags.enableIPv6DualStack", true)),
+			func(t *testing.T, c *cluster) {
+				for i, want := range [][]string{{"", ""}, {"8000", ""}} {
+					same(t, "ports for IPv4 and IPv6", parse(c.OfType(balancerType)[i].Properties).at("outboundRules").each("properties.allocatedOutboundPorts"), want)
+				}
+			}},
 		{model("images follow sizes", windowsPool, addPool(object{"name": "arm", "count": 1, "vmSize": "Standard_D4ps_v5"}),
 			with(master+"vmSize", "Standard_D2_v3", pool+"distro", "ubuntu-22.04", second+"vmSize", "Standard_D4s_v6")),
 			func(t *testing.T, c *cluster) {

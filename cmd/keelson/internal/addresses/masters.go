@@ -28,13 +28,20 @@ func (p *planner) placeMasters() {
 		}
 		first = nearEnd(p.plan.MasterSubnet, 5)
 	}
-	for i := range int64(min(r.Masters.Count, mostMasters)) {
-		p.plan.Masters = append(p.plan.Masters, add(first, i))
+	for i := range mostMasters {
+		address := add(first, int64(i))
+		p.plan.MasterPlaces = append(p.plan.MasterPlaces, address)
+		if i < r.Masters.Count {
+			p.plan.Masters = append(p.plan.Masters, address)
+		}
 	}
 	for i, address := range p.plan.Masters {
 		if !p.checkStatic(firstMasterField, fmt.Sprintf("master %d", i), address, first) {
 			return
 		}
+	}
+	if next := add(first, mostMasters); r.Jumpbox && next != balancer && isUsable(cmp.Or(p.plan.MasterSubnet, around(first, 24)), next) {
+		p.plan.Jumpbox = next
 	}
 	switch offset := number(cmp.Or(balancer, first)) - number(first); {
 	case r.Masters.Count <= 1:
@@ -112,6 +119,9 @@ func (p *planner) statics() []netip.Addr {
 	all := append([]netip.Addr{}, p.plan.Masters...)
 	if p.plan.InternalLoadBalancer.IsValid() {
 		all = append(all, p.plan.InternalLoadBalancer)
+	}
+	if p.plan.Jumpbox.IsValid() {
+		all = append(all, p.plan.Jumpbox)
 	}
 	return all
 }

@@ -81,6 +81,10 @@ type Plan struct {
 
 	// Masters is empty for scale-set masters, whose addresses Azure chooses.
 	Masters []netip.Addr
+	// MasterPlaces are the addresses that those masters have once there are five.
+	MasterPlaces []netip.Addr
+	// Jumpbox follows them. It is zero where Azure chooses: beside scale-set masters, or if there is no room.
+	Jumpbox netip.Addr
 	// InternalLoadBalancer is zero for a lone master with a static address.
 	InternalLoadBalancer netip.Addr
 

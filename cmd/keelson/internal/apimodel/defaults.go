@@ -99,10 +99,7 @@ func (m *Model) defaultKubernetes() {
 
 // defaultEtcdDisk grows with the cluster, because a larger Azure disk is a faster one.
 func (m *Model) defaultEtcdDisk() int {
-	nodes := m.Master.Count
-	for i := range m.Pools {
-		nodes += m.Pools[i].Count
-	}
+	nodes := m.Master.Count + m.workers()
 	size := 256
 	for _, threshold := range []int{3, 10, 20} {
 		if nodes > threshold {
@@ -122,6 +119,10 @@ func (m *Model) defaultMachines(r Role) {
 	fill(&r.AcceleratedNetworking, r.Pool != nil && !r.Windows() && !m.StackHub() && vmsize.Of(r.VMSize).AcceleratedNetworking())
 	if r.ScaleSet() {
 		fill(&r.SinglePlacementGroup, false)
+		if *r.SinglePlacementGroup && len(r.Zones) > 0 {
+			// Azure's default in zones is 1, which needs several placement groups.
+			r.FaultDomains = cmp.Or(r.FaultDomains, 5)
+		}
 	} else if len(r.Zones) == 0 {
 		r.FaultDomains = cmp.Or(r.FaultDomains, 2)
 		r.UpdateDomains = cmp.Or(r.UpdateDomains, 3)
@@ -146,7 +147,7 @@ func (m *Model) defaultWindows(w *WindowsProfile) {
 	if w.Image == nil {
 		w.Publisher = cmp.Or(w.Publisher, WindowsPublisher)
 		w.SKU = cmp.Or(w.SKU, m.defaultWindowsSKU())
-		w.Offer = cmp.Or(w.Offer, either(strings.HasPrefix(w.SKU, "2022-") && !m.StackHub(), "windowsserver2022", "WindowsServer"))
+		w.Offer = cmp.Or(w.Offer, either(IsWindows2022(w.SKU) && !m.StackHub(), Windows2022Offer, WindowsOffer))
 		w.ImageVersion = cmp.Or(w.ImageVersion, "latest")
 	}
 	for _, vault := range w.Secrets {
@@ -157,14 +158,19 @@ func (m *Model) defaultWindows(w *WindowsProfile) {
 }
 
 // defaultWindowsSKU takes the image with the small disk only for a pool whose
-// disk could not hold the usual one. Other pools then keep the usual size.
+// disk could not hold the usual one, as most sizes' local storage cannot. Pools
+// with managed disks then keep the usual size.
 func (m *Model) defaultWindowsSKU() string {
 	const sku, usualGB = "2022-datacenter-core", 127
-	if !slices.ContainsFunc(m.Pools, func(p Pool) bool { return p.OSType == Windows && p.OSDiskSizeGB > 0 && p.OSDiskSizeGB < usualGB }) {
+	marketplace := func(p *Pool) bool { return p.OSType == Windows && p.Image == nil }
+	small := func(p Pool) bool {
+		return marketplace(&p) && p.OSDiskSizeGB < usualGB && (p.OSDiskSizeGB > 0 || p.StorageProfile == Ephemeral)
+	}
+	if !slices.ContainsFunc(m.Pools, small) {
 		return sku
 	}
 	for i := range m.Pools {
-		if pool := &m.Pools[i]; pool.OSType == Windows {
+		if pool := &m.Pools[i]; marketplace(pool) && pool.StorageProfile != Ephemeral {
 			pool.OSDiskSizeGB = cmp.Or(pool.OSDiskSizeGB, usualGB)
 		}
 	}

@@ -62,6 +62,15 @@ func (m *Model) HasWindows() bool {
 	return slices.ContainsFunc(m.Pools, func(p Pool) bool { return p.OSType == Windows })
 }
 
+// workers counts the machines of all pools.
+func (m *Model) workers() int {
+	count := 0
+	for i := range m.Pools {
+		count += m.Pools[i].Count
+	}
+	return count
+}
+
 // CustomVNET reports whether the cluster joins an existing VNET.
 func (m *Model) CustomVNET() bool { return m.Master.VNETSubnetID != "" }
 

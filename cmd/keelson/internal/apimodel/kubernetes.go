@@ -55,7 +55,9 @@ type KubernetesConfig struct {
 	LoadBalancerSKU string `json:"loadBalancerSku,omitempty" enum:"Standard"`
 	// OutboundIPs is the number of public addresses of the load balancer or NAT gateway that nodes leave by, 1 to 16. Default: 1.
 	OutboundIPs int `json:"loadBalancerOutboundIPs,omitempty"`
-	// OutboundIdleMinutes is how long an idle outbound connection is kept, 4 to 120. Default: 30.
+	// OutboundPorts is each worker's number of IPv4 SNAT ports on the load balancer: a multiple of 8, out of 64,000 for each address. Default: Azure's, at most 1,024.
+	OutboundPorts int `json:"allocatedOutboundPorts,omitempty"`
+	// OutboundIdleMinutes is how long an idle outbound connection is kept, 4 to 120; on Stack Hub, to 100. Default: 30.
 	OutboundIdleMinutes int `json:"outboundRuleIdleTimeoutInMinutes,omitempty"`
 
 	// UseManagedIdentity gives masters and workers a user-assigned identity each. Default: true; on a custom cloud, false.
@@ -145,7 +147,7 @@ type RuntimeConfig struct {
 // CloudProvider holds settings of azure.json. Except where a default is given,
 // one that is left out is left to the cloud provider.
 type CloudProvider struct {
-	// UseInstanceMetadata lets the cloud provider ask the metadata service. Default: true; on Stack Hub, false.
+	// UseInstanceMetadata lets the agent and the cloud provider ask the metadata service. Managed identities and scale-set masters need it. Default: true; on Stack Hub, false.
 	UseInstanceMetadata *bool `json:"useInstanceMetadata,omitempty"`
 	// ExcludeMasters keeps masters out of services' load balancers. Default: true.
 	ExcludeMasters *bool `json:"excludeMasterFromStandardLB,omitempty"`

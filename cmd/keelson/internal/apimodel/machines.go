@@ -47,7 +47,7 @@ type Machines struct {
 	AvailabilityProfile string `json:"availabilityProfile,omitempty" enum:"AvailabilitySet,VirtualMachineScaleSets"`
 	// Zones spread the machines over availability zones. Default: none.
 	Zones Zones `json:"availabilityZones,omitempty"`
-	// FaultDomains is 1 to 3, or to 5 in a scale set. Default: 2 in an availability set, else Azure's choice.
+	// FaultDomains is 1 to 3, or to 5 in a scale set: with zones only 1 or 5, and with singlePlacementGroup not 1. Default: 2 in an availability set, 5 with zones and singlePlacementGroup, else Azure's choice.
 	FaultDomains int `json:"platformFaultDomainCount,omitempty"`
 	// UpdateDomains of an availability set, 1 to 20. Default: 3.
 	UpdateDomains int `json:"platformUpdateDomainCount,omitempty"`
@@ -58,7 +58,7 @@ type Machines struct {
 
 	// Distro is the marketplace image of Linux machines. Default: ubuntu-24.04; on Stack Hub, ubuntu-22.04; none with imageReference.
 	Distro string `json:"distro,omitempty" enum:"ubuntu-22.04,ubuntu-22.04-gen2,ubuntu-24.04,ubuntu-24.04-gen2"`
-	// Image is an image of your own.
+	// Image is an image of your own. Without a gallery, a scale set of it holds 600 machines.
 	Image *ImageReference `json:"imageReference,omitempty"`
 	// StorageProfile is the kind of OS disk. Ephemeral is for workers. Default: ManagedDisks.
 	StorageProfile string `json:"storageProfile,omitempty" enum:"ManagedDisks,Ephemeral"`
@@ -66,7 +66,7 @@ type Machines struct {
 	OSDiskSizeGB int `json:"osDiskSizeGB,omitempty"`
 	// OSDiskCaching is the OS disk's cache. Default: ReadWrite; for an ephemeral disk, ReadOnly.
 	OSDiskCaching string `json:"osDiskCachingType,omitempty" enum:"None,ReadOnly,ReadWrite"`
-	// DiskEncryptionSetID encrypts the disks with a key of your own.
+	// DiskEncryptionSetID encrypts the disks with a key of your own. The key of an ephemeral disk cannot be rotated.
 	DiskEncryptionSetID string `json:"diskEncryptionSetID,omitempty"`
 	// EncryptionAtHost also encrypts temporary disks and caches. Default: false.
 	EncryptionAtHost bool `json:"encryptionAtHost,omitempty"`
@@ -191,8 +191,8 @@ type Hook struct {
 	URL Secret `json:"url,omitempty"`
 	// SHA256 is the digest of the script at url. Default: unchecked, with a warning.
 	SHA256 string `json:"sha256,omitempty"`
-	// Parameters is the script's one argument.
+	// Parameters is the script's one argument. On Linux, the node's process list shows it while the script runs.
 	Parameters Secret `json:"parameters,omitempty"`
-	// ParametersRef takes the argument from Key Vault instead.
+	// ParametersRef takes the argument from Key Vault instead. The process list shows it all the same.
 	ParametersRef *VaultSecret `json:"parametersKeyvaultSecretRef,omitempty"`
 }

@@ -1,6 +1,9 @@
 package apimodel
 
-import "net/netip"
+import (
+	"net/netip"
+	"strings"
+)
 
 // LinuxProfile holds for every Linux machine.
 type LinuxProfile struct {
@@ -53,11 +56,20 @@ type NodesDNS struct {
 // WindowsPublisher publishes the default Windows image.
 const WindowsPublisher = "MicrosoftWindowsServer"
 
+// The offers of WindowsPublisher. Outside Stack Hub, Server 2022 has left the first for the second.
+const (
+	WindowsOffer     = "WindowsServer"
+	Windows2022Offer = "windowsserver2022"
+)
+
+// IsWindows2022 reports whether a SKU of WindowsPublisher's is Server 2022.
+func IsWindows2022(sku string) bool { return strings.HasPrefix(sku, "2022-") }
+
 // WindowsProfile holds for every Windows machine.
 type WindowsProfile struct {
 	// AdminUsername is the login. Required.
 	AdminUsername string `json:"adminUsername,omitempty"`
-	// AdminPassword is 8 to 123 characters, of three kinds among lower case, capitals, digits and others.
+	// AdminPassword is 8 to 123 characters, of three kinds among lower case, capitals, digits and others, and none of the ten that Azure bans.
 	AdminPassword Secret `json:"adminPassword,omitempty"`
 	// SSHEnabled runs OpenSSH with linuxProfile's keys. Default: true.
 	SSHEnabled *bool `json:"sshEnabled,omitempty"`
@@ -69,7 +81,7 @@ type WindowsProfile struct {
 	Publisher string `json:"windowsPublisher,omitempty"`
 	// Offer of the marketplace image. Default: windowsserver2022 for Server 2022 on Azure, else WindowsServer.
 	Offer string `json:"windowsOffer,omitempty"`
-	// SKU of the marketplace image: Server 2022 or 2025. Default: 2022-datacenter-core, or its -smalldisk form if a pool's disk is under 127 GB.
+	// SKU of the marketplace image: Server 2022 or 2025. Default: 2022-datacenter-core, or its -smalldisk form if a pool's disk is under 127 GB, or is ephemeral and has no size.
 	SKU string `json:"windowsSku,omitempty"`
 	// ImageVersion of the marketplace image. Default: latest.
 	ImageVersion string `json:"imageVersion,omitempty"`

@@ -5,6 +5,8 @@ const cloudPath = "properties.customCloudProfile."
 func (c *checker) cloud() {
 	if c.StackHub() {
 		c.stackHub()
+	} else {
+		c.metadata()
 	}
 	cloud := c.CustomCloud
 	if cloud == nil {
@@ -25,6 +27,18 @@ func (c *checker) cloud() {
 	c.url(cloudPath+"environment.activeDirectoryEndpoint", env.ActiveDirectory)
 	c.allows(cloudPath+"environment.resourceManagerVMDNSSuffix", env.VMDNSSuffix, domainForm)
 	c.refuse(cloud.AuthenticationMethod == "client_certificate" && cloud.IdentitySystem != "adfs", cloudPath+"authenticationMethod", "client_certificate needs identitySystem adfs")
+}
+
+// metadata refuses to keep nodes from the metadata service where they cannot do without it.
+func (c *checker) metadata() {
+	k, at := c.Kubernetes(), KubernetesPath+".useInstanceMetadata"
+	switch {
+	case On(k.UseInstanceMetadata):
+	case c.Master.ScaleSet():
+		c.problems.Add(at, "is false, but scale-set masters find each other through the metadata service; set it to true")
+	case On(k.UseManagedIdentity):
+		c.problems.Add(at, "is false, but a managed identity signs in through the metadata service; set it to true, or set useManagedIdentity to false and give a service principal")
+	}
 }
 
 // stackHub refuses what a stamp does not have.

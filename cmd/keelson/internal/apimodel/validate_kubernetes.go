@@ -27,8 +27,7 @@ func (c *checker) kubernetes() {
 	if c.resourceID(at+"routeTableID", k.RouteTableID, "Microsoft.Network/routeTables/*") {
 		c.refuse(k.RouteTableID != "" && !c.CustomVNET(), at+"routeTableID", "needs your own VNET (vnetSubnetID), whose subnets it is attached to")
 	}
-	c.within(at+"loadBalancerOutboundIPs", k.OutboundIPs, 1, 16)
-	c.within(at+"outboundRuleIdleTimeoutInMinutes", k.OutboundIdleMinutes, 4, 120)
+	c.outbound()
 	c.within(at+"etcdDiskSizeGB", k.EtcdDiskSizeGB, 4, either(c.StackHub(), largestHubDisk, 32767))
 	c.within(at+"etcdStorageLimitGB", k.EtcdStorageLimitGB, 2, 8)
 	config.Snapshots(k.EtcdSnapshots).Validate(at+"etcdSnapshots", &c.problems)

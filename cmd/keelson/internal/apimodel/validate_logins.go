@@ -22,6 +22,9 @@ var (
 var reservedLogins = strings.Fields(`1 123 a actuser adm admin admin1 admin2 administrator aspnet backup console david guest john
 	owner root server sql support support_388945a0 sys test test1 test2 test3 user user1 user2 user3 user4 user5`)
 
+// bannedPasswords are those that the Compute API refuses, however complex.
+var bannedPasswords = strings.Fields(`abc@123 P@$$w0rd P@ssw0rd P@ssword123 Pa$$word pass@word1 Password! Password1 Password22 iloveyou!`)
+
 const vaultKind = "Microsoft.KeyVault/vaults/*"
 
 func (c *checker) linux() {
@@ -73,7 +76,9 @@ func (c *checker) windows() {
 		return
 	}
 	c.username(at+"adminUsername", w.AdminUsername, windowsUserForm)
-	if password := w.AdminPassword.Reveal(); c.required(at+"adminPassword", password) {
+	if password := w.AdminPassword.Reveal(); slices.Contains(bannedPasswords, password) {
+		c.problems.Add(at+"adminPassword", "is one of the well-known passwords that Azure bans; choose another")
+	} else if c.required(at+"adminPassword", password) {
 		c.refuse(!isComplex(password), at+"adminPassword", "Azure needs 8 to 123 characters, of three kinds among lower case, capitals, digits and others, and no control characters")
 	}
 	c.image(at+"imageReference", w.Image)

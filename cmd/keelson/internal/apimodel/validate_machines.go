@@ -78,7 +78,8 @@ func (c *checker) machines(r Role) {
 	c.needs(r.Path+".vmSize", r.VMSize, vmSizeForm)
 	c.within(r.Path+".osDiskSizeGB", r.OSDiskSizeGB, 1, 2048)
 	c.refuse(r.StorageProfile == Ephemeral && r.OSDiskCaching != "ReadOnly", r.Path+".osDiskCachingType", "must be ReadOnly for an ephemeral disk")
-	c.refuse(r.StorageProfile == Ephemeral && r.DiskEncryptionSetID != "", r.Path+".diskEncryptionSetID", "cannot encrypt an ephemeral disk; use encryptionAtHost, or ManagedDisks")
+	c.warn(r.StorageProfile == Ephemeral && r.DiskEncryptionSetID != "", r.Path+".diskEncryptionSetID",
+		"Azure cannot rotate the key of an ephemeral disk: delete these machines before the key changes%s", either(r.EncryptionAtHost, "", ". It documents such a key only with encryptionAtHost"))
 	c.resourceID(r.Path+".diskEncryptionSetID", r.DiskEncryptionSetID, "Microsoft.Compute/diskEncryptionSets/*")
 	c.image(r.Path+".imageReference", r.Image)
 	c.warn(r.Image != nil && r.Distro != "", r.Path+".distro", "has no effect beside imageReference")
@@ -105,12 +106,22 @@ func (c *checker) placement(r Role) {
 			break
 		}
 	}
-	c.within(r.Path+".platformFaultDomainCount", r.FaultDomains, 1, either(r.ScaleSet(), 5, 3))
+	c.faultDomains(r)
 	c.within(r.Path+".platformUpdateDomainCount", r.UpdateDomains, 1, 20)
 	c.refuse(r.ScaleSet() && On(r.SinglePlacementGroup) && r.Count > 100, r.Path+".count", "is %d, but a scale set with singlePlacementGroup holds 100", r.Count)
 	c.refuse(!r.ScaleSet() && len(r.Zones) == 0 && r.Count > 200, r.Path+".count", "is %d, but an availability set holds 200; use %s", r.Count, ScaleSets)
 	c.resourceID(r.Path+".proximityPlacementGroupID", r.ProximityPlacementGroupID, "Microsoft.Compute/proximityPlacementGroups/*")
 	c.refuse(r.ProximityPlacementGroupID != "" && len(r.Zones) > 1, r.Path+".proximityPlacementGroupID", "a proximity placement group lies in one zone, but availabilityZones names %d", len(r.Zones))
+}
+
+func (c *checker) faultDomains(r Role) {
+	at, count := r.Path+".platformFaultDomainCount", r.FaultDomains
+	if r.ScaleSet() && len(r.Zones) > 0 {
+		c.refuse(count != 0 && count != 1 && count != 5, at, "must be 1 or 5 in a scale set with availabilityZones, found %d", count)
+	} else {
+		c.within(at, count, 1, either(r.ScaleSet(), 5, 3))
+	}
+	c.refuse(r.ScaleSet() && count == 1 && On(r.SinglePlacementGroup), at, "1 spreads machines as widely as possible, which needs singlePlacementGroup false")
 }
 
 func (c *checker) subnet(r Role) {

@@ -35,8 +35,12 @@ func (b *builder) access() []string {
 	}
 	if len(b.kc.SSHAuthorizedIPRanges) == 0 && (b.public() || b.jumpbox() != nil) {
 		say("SSH is closed from outside the VNET. Set kubernetesConfig.sshAuthorizedIPRanges before deploying, or afterwards:")
-		say("  az network nsg rule create -g RESOURCE_GROUP --nsg-name %s -n allow_ssh --priority %d --protocol Tcp --destination-address-prefixes VirtualNetwork --destination-port-ranges %d --source-address-prefixes YOUR_ADDRESS",
-			b.securityGroupName(), sparePriority, sshPort)
+		var entrances []string
+		for _, entrance := range b.entrances() {
+			entrances = append(entrances, string(entrance))
+		}
+		say("  az network nsg rule create -g RESOURCE_GROUP --nsg-name %s -n allow_ssh --priority %d --protocol Tcp --destination-address-prefixes %s --destination-port-ranges %d --source-address-prefixes YOUR_ADDRESS",
+			b.securityGroupName(), sparePriority, strings.Join(entrances, " "), sshPort)
 	}
 	if b.m.HasWindows() {
 		say("For RDP to a Windows node, add -L %d:NODE_ADDRESS:%d to the first command and connect to localhost:%d.", 10000+rdpPort, rdpPort, 10000+rdpPort)

@@ -84,7 +84,7 @@ func (b *builder) addLoadBalancers() {
 		for _, name := range b.outboundIPNames() {
 			frontends = append(frontends, b.publicFrontend(workers, name, name, resource.PublicIP{Version: "IPv4"}))
 		}
-		b.letOut(workers, frontends, "k8s-agent-ipv6-outbound")
+		b.letOut(workers, frontends, b.kc.OutboundPorts, "k8s-agent-ipv6-outbound")
 	}
 	for _, lb := range []*balancer{public, internal, workers} {
 		if lb != nil {
@@ -106,7 +106,7 @@ func (b *builder) fillPublicBalancer(lb *balancer) {
 	}
 	frontend := b.publicFrontend(lb, "k8s-master-lbFrontEnd-"+b.id, b.masterIPName(), ip)
 	if b.outboundRules() {
-		b.letOut(lb, []resource.Link{frontend}, "k8s-master-ipv6-outbound")
+		b.letOut(lb, []resource.Link{frontend}, 0, "k8s-master-ipv6-outbound")
 	}
 	if !b.public() {
 		return
@@ -148,15 +148,16 @@ func (b *builder) serveAPI(lb *balancer, frontend resource.Link, disableSNAT boo
 }
 
 // letOut adds an outbound rule and, with dual stack, an address, a pool and a rule for IPv6.
-func (b *builder) letOut(lb *balancer, frontends []resource.Link, ipv6Name string) {
-	add := func(suffix expr.Value, frontends ...resource.Link) {
+// ports is each machine's share of the IPv4 addresses, or 0 for Azure's default.
+func (b *builder) letOut(lb *balancer, frontends []resource.Link, ports int, ipv6Name string) {
+	add := func(suffix expr.Value, ports int, frontends ...resource.Link) {
 		lb.OutboundRules = append(lb.OutboundRules, resource.Named[resource.OutboundRule]{Name: "LBOutboundRule" + suffix, Properties: resource.OutboundRule{
-			Frontends: frontends, Pool: lb.poolLink(suffix), Protocol: "All", IdleMinutes: b.kc.OutboundIdleMinutes, TCPReset: true,
+			Frontends: frontends, Pool: lb.poolLink(suffix), Protocol: "All", IdleMinutes: b.kc.OutboundIdleMinutes, TCPReset: true, Ports: ports,
 		}})
 	}
-	add("", frontends...)
+	add("", ports, frontends...)
 	if b.m.Features.DualStack {
 		lb.Pools = append(lb.Pools, resource.Named[struct{}]{Name: lb.pool + ipv6Suffix})
-		add(ipv6Suffix, b.publicFrontend(lb, ipv6Name, ipv6Name, resource.PublicIP{Version: "IPv6"}))
+		add(ipv6Suffix, 0, b.publicFrontend(lb, ipv6Name, ipv6Name, resource.PublicIP{Version: "IPv6"}))
 	}
 }

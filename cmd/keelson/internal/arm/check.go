@@ -21,6 +21,8 @@ const (
 	mostStorageTagName = 128
 	// The index of a Windows pool has two digits in its machines' names.
 	mostWindowsIndex = 99
+	// A scale set holds fewer machines if its image is in no gallery.
+	mostFromManagedImage = 600
 )
 
 type checker struct {
@@ -71,6 +73,13 @@ func (c *checker) checkNetwork() {
 		"would also cut off the stamp's own services, which Azure Stack Hub has no service tags for; block traffic at the stamp's border instead")
 }
 
+// checkBoots refuses a size that can run no machine of the template's, node or not.
+func (c *checker) checkBoots(at, name string) {
+	size, known := vmsize.Parse(name)
+	c.refuse(size.Confidential(), at, "%s runs only confidential VMs, which Keelson does not make; choose another size", name)
+	c.refuse(c.hub && known && !size.Generation1(), at, "%s boots only second-generation images, which Azure Stack Hub does not run", name)
+}
+
 func (c *checker) checkSize(role apimodel.Role) {
 	size, known := vmsize.Parse(role.VMSize)
 	if !known {
@@ -78,8 +87,7 @@ func (c *checker) checkSize(role apimodel.Role) {
 	}
 	at := role.Path + ".vmSize"
 	c.refuse(size.Arm() && role.Windows(), at, "%s is an Arm size, and Windows nodes need x64", role.VMSize)
-	c.refuse(size.Confidential(), at, "%s runs only confidential VMs, which Keelson does not make; choose another size", role.VMSize)
-	c.refuse(c.hub && !size.Generation1(), at, "%s boots only second-generation images, which Azure Stack Hub does not run", role.VMSize)
+	c.checkBoots(at, role.VMSize)
 	c.refuse(role.StorageProfile == apimodel.Ephemeral && !size.EphemeralOSDisk(), role.Path+".storageProfile",
 		"%s has no local storage that can hold an ephemeral OS disk; choose a size that has, such as Standard_D4ds_v5, or use ManagedDisks", role.VMSize)
 	c.refuse(role.Pool != nil && role.Pool.Priority == apimodel.Spot && size.Burstable(), role.Path+".scaleSetPriority", "Azure has no spot machines of the size %s; choose another series", role.VMSize)
@@ -89,13 +97,15 @@ func (c *checker) checkSize(role apimodel.Role) {
 
 func (c *checker) checkPlacement(role apimodel.Role) {
 	c.refuse(role.UltraSSD && c.availabilitySetName(role) != "", role.Path+".ultraSSDEnabled", "Ultra disks do not work in an availability set; set availabilityZones")
+	own := c.ownImage(role)
+	c.refuse(role.ScaleSet() && own != nil && own.Gallery == "" && role.Count > mostFromManagedImage, role.Path+".count",
+		"is %d, but a scale set of a managed image holds %d; put the image in a gallery, or split the pool", role.Count, mostFromManagedImage)
 	if c.hub {
 		const lacks = "Azure Stack Hub does not have this; remove it"
 		c.refuse(role.ProximityPlacementGroupID != "", role.Path+".proximityPlacementGroupID", lacks)
 		c.refuse(role.DiskEncryptionSetID != "", role.Path+".diskEncryptionSetID", lacks)
 		c.refuse(role.EncryptionAtHost, role.Path+".encryptionAtHost", lacks)
 		c.refuse(role.Pool != nil && role.Pool.NodePublicIP, role.Path+".enableVMSSNodePublicIP", lacks)
-		own := c.ownImage(role)
 		c.refuse(own != nil && own.Gallery != "", role.Path+".imageReference.gallery", "Azure Stack Hub has no compute galleries; use a managed image")
 	}
 }
@@ -154,6 +164,7 @@ func (c *checker) checkJumpbox() {
 	if j == nil {
 		return
 	}
+	c.checkBoots(jumpboxField+"vmSize", j.VMSize)
 	c.refuse(!hostName.MatchString(j.Name) || strings.Trim(j.Name, "0123456789") == "", jumpboxField+"name", "is also the machine's host name, so must be up to 63 letters, digits and inner hyphens, and not digits alone")
 	c.refuse(strings.Contains(j.Name, c.id) || strings.HasPrefix(j.Name, c.id[:4]+"k8s"), jumpboxField+"name", "could be taken for one of the cluster's own machines; choose another")
 }

@@ -54,7 +54,7 @@ func (b *builder) addKeyVault() {
 	masters := b.identityPrincipal(true)
 	if !b.managedIdentity() {
 		id := expr.Text(b.m.ServicePrincipal.ObjectID)
-		masters = principal{id, id}
+		masters = principal{key: id, objectID: id}
 	}
 	sku := b.kc.KeyVaultSKU
 	vault := resource.Vault{TenantID: subscription.Select("tenantId"), SKU: resource.SKU{Family: "A", Name: expr.Text(strings.ToLower(sku))}}

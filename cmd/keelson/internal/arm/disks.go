@@ -29,7 +29,7 @@ func (b *builder) storageProfile(role apimodel.Role, vm string) resource.Storage
 	profile := resource.StorageProfile{Image: b.image(role)}
 	profile.OSDisk.Disk = resource.Disk{CreateOption: "FromImage", Caching: expr.Text(role.OSDiskCaching), SizeGB: role.OSDiskSizeGB, Managed: managed}
 	if role.StorageProfile == apimodel.Ephemeral {
-		profile.OSDisk.Ephemeral.Option, profile.OSDisk.Caching, profile.OSDisk.Managed = "Local", "ReadOnly", resource.ManagedDisk{}
+		profile.OSDisk.Ephemeral.Option, profile.OSDisk.Caching, profile.OSDisk.Managed = "Local", "ReadOnly", resource.ManagedDisk{EncryptionSet: managed.EncryptionSet}
 	}
 
 	attach := func(lun int, suffix string, sizeGB int, caching string) {

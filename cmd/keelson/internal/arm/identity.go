@@ -28,6 +28,8 @@ var (
 type principal struct {
 	// key identifies it before the deployment starts, as a resource's name must.
 	key, objectID expr.Value
+	// made is the template's resource that it is, if any. A reference by id does not wait for it.
+	made []expr.Value
 }
 
 func (c cluster) identityID(master bool) expr.Value {
@@ -36,7 +38,7 @@ func (c cluster) identityID(master bool) expr.Value {
 
 func (c cluster) identityPrincipal(master bool) principal {
 	id := c.identityID(master)
-	return principal{id, c.property(identities, id, "principalId")}
+	return principal{id, c.property(identities, id, "principalId"), []expr.Value{id}}
 }
 
 // machineIdentity is user-assigned: a scale set's own identity would get its
@@ -63,17 +65,13 @@ func (b *builder) addIdentities() {
 	}
 	b.grant(masters, networkContributor, "")
 	b.grant(masters, machineContributor, "")
-	if !apimodel.On(b.kc.UseInstanceMetadata) {
-		// Without the metadata service, a node reads its own addresses from ARM.
-		b.grant(b.identityPrincipal(false), reader, "")
-	}
 	b.grantOutside(masters)
 }
 
 // grant gives a role on a resource of the template's, or with no scope on the whole group.
 func (b *builder) grant(to principal, role builtInRole, scope expr.Value, after ...expr.Value) {
 	r := assignment(to.objectID, role, scope)
-	r.DependsOn = after
+	r.DependsOn = slices.Compact(slices.Concat(after, to.made))
 	name := expr.Call("guid", resourceGroup.Select("id"), scope, to.key, role.id)
 	id := b.addBare(roleAssignments, name, r)
 	if scope != "" {
@@ -127,7 +125,7 @@ func (b *builder) grantOutside(masters principal) {
 		inner.Parameters["principalId"], inner.Resources = resource.Parameter{Type: resource.String}, byGroup[group]
 		name := expr.Concat(expr.Text(fmt.Sprintf("keelson-roles-%s-%d-", b.id, i)), expr.Call("uniqueString", resourceGroup.Select("id")))
 		home, group := expr.Text(homes[group].subscription), expr.Text(homes[group].group)
-		b.addBare(deployments, name, resource.Resource{SubscriptionID: home, ResourceGroup: group, Properties: resource.Deployment{
+		b.addBare(deployments, name, resource.Resource{SubscriptionID: home, ResourceGroup: group, DependsOn: masters.made, Properties: resource.Deployment{
 			Mode: "Incremental", Evaluation: resource.Evaluation{Scope: "inner"}, Template: inner,
 			Parameters: map[string]resource.Argument{"principalId": {Value: masters.objectID}},
 		}})

@@ -83,6 +83,9 @@ func (b *builder) staticHolders(withMasters bool) []expr.Value {
 	if b.Addresses.InternalLoadBalancer.IsValid() {
 		holders = append(holders, expr.Text(b.internalBalancer()))
 	}
+	if b.Addresses.Jumpbox.IsValid() {
+		holders = append(holders, interfaces.id(jumpboxInterfaceName(b.jumpbox())))
+	}
 	for i := 0; withMasters && i < len(b.Addresses.Masters); i++ {
 		holders = append(holders, b.interfaceName(b.roles[0], i))
 	}

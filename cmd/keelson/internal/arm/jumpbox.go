@@ -8,6 +8,8 @@ import (
 
 func jumpboxIPName(j *apimodel.Jumpbox) string { return j.Name + "-ip" }
 
+func jumpboxInterfaceName(j *apimodel.Jumpbox) expr.Value { return expr.Text(j.Name + "-nic") }
+
 // addJumpbox makes a plain machine to tunnel through. Being the one machine that
 // faces the Internet, it holds no identity, key or kubeconfig.
 func (b *builder) addJumpbox() {
@@ -17,8 +19,14 @@ func (b *builder) addJumpbox() {
 	}
 	ip := b.addPublicIP(jumpboxIPName(j), resource.PublicIP{Version: "IPv4"}, nil)
 	address := resource.IPConfiguration{Primary: true, Allocation: "Dynamic", Subnet: resource.Link{ID: b.subnetID(b.roles[0])}, PublicIP: resource.Link{ID: ip}}
-	nic := b.add(interfaces, expr.Text(j.Name+"-nic"), resource.Resource{
-		DependsOn: append([]expr.Value{ip, b.networkReady()}, b.staticHolders(true)...),
+	after := []expr.Value{ip, b.networkReady()}
+	if static := b.Addresses.Jumpbox; static.IsValid() {
+		address.Allocation, address.Address = "Static", expr.Text(static.String())
+	} else {
+		after = append(after, b.staticHolders(true)...)
+	}
+	nic := b.add(interfaces, jumpboxInterfaceName(j), resource.Resource{
+		DependsOn: after,
 		Properties: resource.Interface{
 			SecurityGroup:    b.interfaceSecurity(),
 			IPConfigurations: []resource.Named[resource.IPConfiguration]{{Name: "ipconfig1", Properties: address}},

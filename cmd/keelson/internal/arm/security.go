@@ -28,22 +28,30 @@ const (
 
 type rules []resource.Named[resource.SecurityRule]
 
+// A target is a port on some machines.
+type target struct {
+	port     int
+	machines []expr.Value
+}
+
+func onAnyMachine(port int) target { return target{port, []expr.Value{anyMachine}} }
+
 // addSecurityGroup admits from outside only what the model asks for. Traffic
 // within the VNET and load balancers' probes pass by Azure's default rules.
 func (b *builder) addSecurityGroup() expr.Value {
 	var in rules
 	api := b.kc.AuthorizedIPRanges
-	closed := []int{sshPort, rdpPort}
+	var after []expr.Value
+	apiServers := target{config.APIPort, b.entrances()}
 	if b.public() && len(api) == 0 {
-		in.allow("allow_kube_tls", "The Kubernetes API", config.APIPort, []expr.Value{"*"}, 1)
+		in.allow("allow_kube_tls", "The Kubernetes API", apiServers, []expr.Value{"*"}, 1)
 	} else {
-		b.allowRanges(&in, "allow_kube_tls", "The Kubernetes API, from authorizedIPRanges", config.APIPort, api)
+		b.allowRanges(&in, "allow_kube_tls", "The Kubernetes API, from authorizedIPRanges", apiServers, api)
 		inside := []expr.Value{"VirtualNetwork"}
 		if b.m.CustomVNET() {
 			inside = ranges(b.Addresses.VNET) // see inboundBlock
 		}
-		in.allow("allow_kube_tls_vnet", "The Kubernetes API, from the cluster's own network", config.APIPort, inside, 1)
-		closed = append(closed, config.APIPort)
+		in.allow("allow_kube_tls_vnet", "The Kubernetes API, from the cluster's own network", onAnyMachine(config.APIPort), inside, 1)
 	}
 	if b.public() && len(api) > 0 {
 		// Nodes dial the private address. A pod or a person on a node that uses the public name arrives from these.
@@ -53,18 +61,21 @@ func (b *builder) addSecurityGroup() expr.Value {
 		}
 		var own []expr.Value
 		for _, name := range names {
-			own = append(own, b.publicAddress(name))
+			// A reference by id does not wait for its resource.
+			own, after = append(own, b.publicAddress(name)), append(after, publicIPs.id(expr.Text(name)))
 		}
-		in.allow("allow_kube_tls_outbound", "The Kubernetes API, from the addresses that the cluster leaves by", config.APIPort, own, b.sourcesPerRule())
+		in.allow("allow_kube_tls_outbound", "The Kubernetes API, from the addresses that the cluster leaves by", apiServers, own, b.sourcesPerRule())
 	}
-	b.allowRanges(&in, "allow_ssh", "SSH, from sshAuthorizedIPRanges", sshPort, b.kc.SSHAuthorizedIPRanges)
+	b.allowRanges(&in, "allow_ssh", "SSH, from sshAuthorizedIPRanges", target{sshPort, b.entrances()}, b.kc.SSHAuthorizedIPRanges)
 	if b.m.HasWindows() {
-		b.allowRanges(&in, "allow_rdp", "RDP, from rdpAuthorizedIPRanges", rdpPort, b.kc.RDPAuthorizedIPRanges)
+		b.allowRanges(&in, "allow_rdp", "RDP, from rdpAuthorizedIPRanges", onAnyMachine(rdpPort), b.kc.RDPAuthorizedIPRanges)
 	}
 	if most := sparePriority - firstPriority; len(in) > most {
 		b.problems.Add(apimodel.KubernetesPath+".authorizedIPRanges", "the authorized ranges need %d security rules, but %d fit before the cloud controller's; merge them into fewer", len(in), most)
 	}
-	return b.add(securityGroups, expr.Text(b.securityGroupName()), resource.Resource{Properties: resource.SecurityGroup{Rules: slices.Concat(in, b.inboundBlock(closed), b.outboundBlock())}})
+	return b.add(securityGroups, expr.Text(b.securityGroupName()), resource.Resource{
+		DependsOn: after, Properties: resource.SecurityGroup{Rules: slices.Concat(in, b.inboundBlock(), b.outboundBlock())},
+	})
 }
 
 // sourcesPerRule is 1 on Azure Stack Hub, where not every build has rules with lists.
@@ -77,7 +88,7 @@ func (c cluster) sourcesPerRule() int {
 
 // allowRanges gives each address family its own rules, as Azure refuses a mixture.
 // It also refuses ranges that overlap within a rule.
-func (c cluster) allowRanges(in *rules, name string, description expr.Value, port int, sources []netip.Prefix) {
+func (c cluster) allowRanges(in *rules, name string, description expr.Value, to target, sources []netip.Prefix) {
 	var v4, v6 []netip.Prefix
 	var last netip.Prefix
 	for _, source := range slices.SortedFunc(slices.Values(sources), byStart) {
@@ -90,8 +101,9 @@ func (c cluster) allowRanges(in *rules, name string, description expr.Value, por
 			v6 = append(v6, source)
 		}
 	}
-	in.allow(name, description, port, ranges(v4...), c.sourcesPerRule())
-	in.allow(name+"_ipv6", description, port, ranges(v6...), c.sourcesPerRule())
+	in.allow(name, description, to, ranges(v4...), c.sourcesPerRule())
+	// Azure chooses the IPv6 addresses, and no public one leads in.
+	in.allow(name+"_ipv6", description, onAnyMachine(to.port), ranges(v6...), c.sourcesPerRule())
 }
 
 // byStart puts a range before those that it holds.
@@ -99,14 +111,14 @@ func byStart(a, b netip.Prefix) int {
 	return cmp.Or(a.Addr().Compare(b.Addr()), cmp.Compare(a.Bits(), b.Bits()))
 }
 
-func (rs *rules) allow(name string, description expr.Value, port int, sources []expr.Value, perRule int) {
+func (rs *rules) allow(name string, description expr.Value, to target, sources []expr.Value, perRule int) {
 	for i, some := range slices.Collect(slices.Chunk(sources, perRule)) {
 		rule := resource.SecurityRule{
 			Description: description, Priority: firstPriority + len(*rs), Direction: "Inbound", Access: "Allow", Protocol: "Tcp",
-			Sources: some, SourcePort: "*", DestinationPort: expr.Text(strconv.Itoa(port)),
-			// A service's traffic keeps its load balancer's public address, so "*" here
-			// would open every service on this port, whatever its loadBalancerSourceRanges.
-			Destination: "VirtualNetwork",
+			Sources: some, SourcePort: "*", Destinations: to.machines, DestinationPort: expr.Text(strconv.Itoa(to.port)),
+		}
+		if len(to.machines) == 1 {
+			rule.Destination, rule.Destinations = to.machines[0], nil
 		}
 		if len(some) == 1 {
 			rule.Source, rule.Sources = some[0], nil
@@ -122,15 +134,15 @@ func (rs *rules) allow(name string, description expr.Value, port int, sources []
 // inboundBlock closes ports to the Internet in a custom VNET. A default route on
 // the user's subnet widens the VirtualNetwork tag to every address, and Azure's
 // default rules would then admit everyone. These come after all other rules.
-func (c cluster) inboundBlock(ports []int) rules {
+func (c cluster) inboundBlock() rules {
 	if !c.m.CustomVNET() {
 		return nil
 	}
 	var block rules
-	for i, port := range ports {
+	for i, port := range []int{sshPort, rdpPort, config.APIPort} {
 		block = append(block, resource.Named[resource.SecurityRule]{Name: expr.Text(fmt.Sprint("deny_internet_", port)), Properties: resource.SecurityRule{
 			Description: "What no earlier rule admits", Priority: lastPriority - i, Direction: "Inbound", Access: "Deny", Protocol: "Tcp",
-			Source: "Internet", SourcePort: "*", Destination: "VirtualNetwork", DestinationPort: expr.Text(strconv.Itoa(port)),
+			Source: "Internet", SourcePort: "*", Destination: anyMachine, DestinationPort: expr.Text(strconv.Itoa(port)),
 		}})
 	}
 	return block

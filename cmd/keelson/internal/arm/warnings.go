@@ -33,6 +33,10 @@ func (b *builder) warnings() input.Problems {
 	warn(slices.ContainsFunc(kc.SSHAuthorizedIPRanges, everyone), ssh, "opens SSH to the whole Internet")
 	warn(publicWindows && slices.ContainsFunc(kc.RDPAuthorizedIPRanges, everyone), rdp, "opens RDP to the whole Internet")
 	warn(!publicWindows && len(kc.RDPAuthorizedIPRanges) > 0, rdp, "reaches only Windows pools with enableVMSSNodePublicIP, and there is none; tunnel RDP through SSH instead")
+	for _, role := range b.roles {
+		warn(b.exposed(role) && (b.public() || len(kc.AuthorizedIPRanges)+len(kc.SSHAuthorizedIPRanges) > 0), role.Path+".enableVMSSNodePublicIP",
+			"the rules for the API and SSH also open ports 443 and 22 on this pool's public addresses, as Azure chooses the masters' or the jumpbox's address; give the masters a subnet of their own, and its range in masterProfile.subnetCidr")
+	}
 	warn(limited && !slices.ContainsFunc(kc.AuthorizedIPRanges, ipv4), api, "holds no IPv4 range, but the API's public address is IPv4: nobody outside can reach it")
 	warn(!b.public() && len(kc.AuthorizedIPRanges) > 0, api, "does not limit a private cluster: it has no public API, and all of the VNET and its joined networks can reach the private one")
 	warn(limited && usersWayOut, api, "need not list your gateway for the nodes' sake, as they dial %s; list it only for pods that use the API's public name", b.Addresses.APIServer())

@@ -28,6 +28,7 @@ import (
 const (
 	minimal = "../../../../examples/minimal.json"
 	kc      = "orchestratorProfile.kubernetesConfig."
+	hub     = "customCloudProfile.portalURL=https://portal.westus2.stack.example,servicePrincipalProfile.clientId=a,servicePrincipalProfile.secret=b,"
 )
 
 // draft reads a model with --set flags.

@@ -19,7 +19,7 @@ func TestEachFaultIsNamedOnce(t *testing.T) {
 		pool    = "agentPoolProfiles[0]."
 		subnet  = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v/subnets/n"
 		windows = pool + "osType=windows,windowsProfile.adminUsername=ops,"
-		hub     = "customCloudProfile.portalURL=https://portal.westus2.stack.example,servicePrincipalProfile.clientId=a,servicePrincipalProfile.secret=b,"
+		jumpbox = kc + "privateCluster.enabled=true," + kc + "privateCluster.jumpboxProfile.vmSize="
 	)
 	earlier := mustBuild(t, draft(minimal), Options{}).Model
 	for _, c := range [][2]string{
@@ -47,6 +47,19 @@ func TestEachFaultIsNamedOnce(t *testing.T) {
 		{pool + "hooks.preProvision[0].name=a," + pool + "hooks.preProvision[0].url=http://a/b", "plain HTTP needs sha256"},
 		{pool + "osType=Windows", "windowsProfile: is required with a Windows pool"},
 		{windows + "windowsProfile.adminPassword=hunter2", "adminPassword: Azure needs 8 to 123"},
+		{windows + "windowsProfile.adminPassword=P@ssw0rd", "adminPassword: is one of the well-known passwords"},
+		{pool + "availabilityZones=1," + pool + "platformFaultDomainCount=3", "platformFaultDomainCount: must be 1 or 5"},
+		{pool + "singlePlacementGroup=true," + pool + "platformFaultDomainCount=1", "needs singlePlacementGroup false"},
+		{kc + "kubeletConfig.--max-pods=5," + kc + "networkPlugin=azure," + pool + "count=601," + pool + "imageReference.name=a," + pool + "imageReference.resourceGroup=b", "count: is 601, but a scale set of a managed image holds 600"},
+		{jumpbox + "Standard_DC2as_v5", "jumpboxProfile.vmSize: Standard_DC2as_v5 runs only confidential"},
+		{hub + jumpbox + "Standard_D2s_v6", "jumpboxProfile.vmSize: Standard_D2s_v6 boots only second-generation"},
+		{kc + "allocatedOutboundPorts=1001", "allocatedOutboundPorts: must be a multiple of 8"},
+		{pool + "count=7," + kc + "allocatedOutboundPorts=10000", "7 workers would take 70000 ports, but loadBalancerOutboundIPs of 1 gives 64000; add addresses, or lower this to 9136"},
+		{kc + "outboundType=natGateway," + kc + "allocatedOutboundPorts=8", "allocatedOutboundPorts: needs outboundType loadBalancer"},
+		{hub + kc + "allocatedOutboundPorts=8", "Azure Stack Hub cannot allocate SNAT ports"},
+		{hub + kc + "outboundRuleIdleTimeoutInMinutes=101", "must be from 4 to 100"},
+		{kc + "useInstanceMetadata=false", "useInstanceMetadata: is false, but a managed identity signs in"},
+		{kc + "useInstanceMetadata=false,masterProfile.availabilityProfile=VirtualMachineScaleSets", "useInstanceMetadata: is false, but scale-set masters"},
 		{"linuxProfile.adminUsername=root", "Azure reserves"},
 		{"linuxProfile.ssh.publicKeys[0].keyData=-----BEGIN OPENSSH PRIVATE KEY----- hunter2", "is a private key"},
 		{kc + "authorizedIPRanges=", "authorizedIPRanges: is blank"},

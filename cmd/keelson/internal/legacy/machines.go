@@ -77,6 +77,20 @@ func (r *rewrite) labels(labels document.Node) {
 
 var oldWindows = regexp.MustCompile(`(?i)2016|2019|1709|1803|1809|1903|1909|2004|20h2`)
 
+// windowsOffer moves Server 2022, which is also the default SKU, to the offer that still has it.
+func (r *rewrite) windowsOffer(w document.Node) {
+	offer, sku, cloud := w.Get("windowsOffer"), w.Get("windowsSku").Text(), r.properties("customCloudProfile")
+	stackHub := cloud.IsObject() && cloud.Get("environment", "name").Is("", apimodel.StackHubName)
+	if stackHub || !offer.Is(apimodel.WindowsOffer) || sku != "" && !apimodel.IsWindows2022(sku) {
+		return
+	}
+	r.changed(offer, "Microsoft has deprecated this offer's Server 2022 images; now %s", apimodel.Windows2022Offer)
+	offer.Set(apimodel.Windows2022Offer)
+	if version := w.Get("imageVersion"); !version.Is("", "latest") {
+		r.warn(version, "was chosen in the old offer, and %s may not have it; check with `az vm image list`, or use latest", apimodel.Windows2022Offer)
+	}
+}
+
 func (r *rewrite) windows() {
 	w := r.properties("windowsProfile")
 	if !w.IsObject() {
@@ -93,6 +107,9 @@ func (r *rewrite) windows() {
 	}
 	if version := w.Get("imageVersion"); strings.HasPrefix(version.Text(), "17763.") && sku.Text() == "" {
 		r.discard(version, "it is a version of Server 2019, and the default image is Server 2022")
+	}
+	if microsofts {
+		r.windowsOffer(w)
 	}
 	if r.migrating && (old || sku.Text() == "" && w.Get("imageReference").Blank()) {
 		r.warn(w, "Windows nodes now run Server 2022: container images built for Server 2019 or another build must be rebuilt")

@@ -167,7 +167,7 @@ type DataDisk struct {
 
 // ManagedDisk is a disk's tier and key.
 type ManagedDisk struct {
-	Tier          Value `json:"storageAccountType"`
+	Tier          Value `json:"storageAccountType,omitempty"`
 	EncryptionSet Link  `json:"diskEncryptionSet,omitzero"`
 }
 

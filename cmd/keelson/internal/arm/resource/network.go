@@ -26,7 +26,7 @@ type SecurityGroup struct {
 	Rules []Named[SecurityRule] `json:"securityRules"`
 }
 
-// SecurityRule has either one Source or several Sources.
+// SecurityRule has either one Source or several Sources, and likewise for destinations.
 type SecurityRule struct {
 	Description     Value   `json:"description"`
 	Priority        int     `json:"priority"`
@@ -36,7 +36,8 @@ type SecurityRule struct {
 	Source          Value   `json:"sourceAddressPrefix,omitempty"`
 	Sources         []Value `json:"sourceAddressPrefixes,omitempty"`
 	SourcePort      Value   `json:"sourcePortRange"`
-	Destination     Value   `json:"destinationAddressPrefix"`
+	Destination     Value   `json:"destinationAddressPrefix,omitempty"`
+	Destinations    []Value `json:"destinationAddressPrefixes,omitempty"`
 	DestinationPort Value   `json:"destinationPortRange"`
 }
 
@@ -118,6 +119,8 @@ type OutboundRule struct {
 	Protocol    Value  `json:"protocol"`
 	IdleMinutes int    `json:"idleTimeoutInMinutes,omitempty"`
 	TCPReset    bool   `json:"enableTcpReset"`
+	// Ports is each machine's share, or 0 for Azure's default.
+	Ports int `json:"allocatedOutboundPorts,omitempty"`
 }
 
 // Interface is the properties of Microsoft.Network/networkInterfaces, and of a
