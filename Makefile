@@ -13,6 +13,7 @@ export CGO_ENABLED := 0
 
 build:
 	GOOS=linux $(BUILD) -o bin/agent ./cmd/agent
+	GOOS=linux GOARCH=arm64 $(BUILD) -o bin/agent-arm64 ./cmd/agent
 	GOOS=windows GOARCH=amd64 $(BUILD) -o bin/agent.exe ./cmd/agent
 	$(BUILD) -o bin/ ./cmd/keelson ./test/cmd/lab
 
@@ -45,7 +46,7 @@ bench: build
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install bin/keelson bin/agent bin/agent.exe '$(DESTDIR)$(PREFIX)/bin'
+	install bin/keelson bin/agent bin/agent-arm64 bin/agent.exe '$(DESTDIR)$(PREFIX)/bin'
 
 clean:
 	rm -rf bin dist

@@ -61,7 +61,10 @@ func (r *Run) decide(ctx context.Context) (membership.Action, sight, error) {
 	if action.Verb != membership.Hold {
 		return action, s, nil
 	}
-	if r.Stopped && !s.Own.Answer.Blank && !s.OtherRestores() && failure.Of(action.Err).Kind != failure.EtcdSplit {
+	if s.OtherRestores() { // this master's etcd may be stopping because it has just been removed
+		return action, s, action.Err
+	}
+	if r.Stopped && !s.Own.Answer.Blank && failure.Of(action.Err).Kind != failure.EtcdSplit {
 		r.Stopped, r.Did = false, append(r.Did, "start")
 		return action, s, cmp.Or(r.Service.Start(ctx), wait.Transient(failure.EtcdUnhealthy.New("it has just been started")))
 	}

@@ -23,6 +23,7 @@ func LastError(log string) string {
 			if !pattern.MatchString(line) {
 				continue
 			}
+			line, _, _ = strings.Cut(line, `,"stacktrace":`)
 			if len(line) > longest {
 				line = strings.ToValidUTF8(line[:longest], "") + "…"
 			}
