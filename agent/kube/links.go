@@ -16,7 +16,7 @@ import (
 
 // name gives a failed request's error the kind of its first broken link, and marks
 // it if it can heal. A master that is still booting shows up at every link but the
-// certificate's issuer and names.
+// certificate's issuer.
 func (c *Client) name(err error) error {
 	if err == nil {
 		return nil
@@ -28,11 +28,15 @@ func (c *Client) name(err error) error {
 		err = request.Err
 	}
 	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+	misnamed, isMisnamed := errors.AsType[x509.HostnameError](err)
 	switch {
 	case is[*net.DNSError](err):
 		return wait.Transient(failure.APINameUnresolved.New("%s: %w", c.Server, err))
-	case is[x509.HostnameError](err):
-		return failure.APIWrongName.New("%s: %w", c.Server, err)
+	case isMisnamed && c.isOurs(misnamed.Certificate):
+		// The master may be waiting for its turn to take the new name.
+		return wait.Transient(failure.APIWrongName.New("%s: %w", c.Server, err))
+	case isMisnamed:
+		return failure.APIUntrusted.New("%s: the certificate is for %q, from %q", c.Server, misnamed.Certificate.Subject, misnamed.Certificate.Issuer)
 	case isInvalid && invalid.Reason == x509.Expired:
 		return wait.Transient(failure.APICertificateTime.New("%s: %w", c.Server, err))
 	case isInvalid || is[x509.UnknownAuthorityError](err):
@@ -41,6 +45,16 @@ func (c *Client) name(err error) error {
 		return wait.Transient(failure.APIRefused.New("%s: %w", c.Server, err))
 	}
 	return wait.Transient(failure.APIUnreachable.New("%s: %w", c.Server, err))
+}
+
+// isOurs reports whether the cluster's authority signed a certificate. TLS stops at a
+// wrong name, before it looks.
+func (c *Client) isOurs(certificate *x509.Certificate) bool {
+	trust, err := c.tlsConfig()
+	if err == nil {
+		_, err = certificate.Verify(x509.VerifyOptions{Roots: trust.RootCAs})
+	}
+	return err == nil
 }
 
 func (c *Client) nameAnswer(err error) error {
