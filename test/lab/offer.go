@@ -87,7 +87,6 @@ func (l *Lab) useKubectl(o *offer) error {
 // image is what a machine's OS disk is made from. programs go on its PATH, by name.
 func (o *offer) image(m layout.Machine, programs map[string]string) machine.Image {
 	image := machine.Image{Runc: o.Runc, Root: o.Root, Programs: map[string]string{}}
-	maps.Copy(image.Programs, o.Libraries)
 	for name, source := range programs {
 		image.Programs["/usr/local/bin/"+name] = source
 	}

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"keelson/test/lab/cache"
 	"keelson/test/lab/command"
@@ -22,8 +23,18 @@ var (
 	etcdPrograms       = []string{"etcd", "etcdctl", "etcdutl"}
 )
 
-// seccomp is too old in Debian for conda-forge's runc.
-const seccomp = "libseccomp.so.2"
+// A toolchain is a way to compile.
+type toolchain struct {
+	flags []string
+	cgo   bool
+}
+
+var (
+	// The tags drop containerd's snapshotters that need C libraries.
+	pureGo = toolchain{flags: []string{"-ldflags=-s", "-tags=no_btrfs,no_devmapper,no_zfs"}}
+	// runc is static, as its publisher's is, so that it runs here and on hosts alike.
+	staticC = toolchain{flags: []string{"-ldflags=-s -extldflags=-static", "-tags=seccomp,urfave_cli_no_docs,netgo,osusergo"}, cgo: true}
+)
 
 // programs are the folders that hold each project's programs.
 type programs struct {
@@ -38,9 +49,9 @@ func (s Store) programs(ctx context.Context, version string) (programs, error) {
 		}
 		return dir
 	}
-	compile := func(module string, packages map[string]string) (dir string) {
+	compile := func(module string, with toolchain, packages map[string]string) (dir string) {
 		if failed == nil {
-			dir, failed = s.compile(ctx, module, packages)
+			dir, failed = s.compile(ctx, module, with, packages)
 		}
 		return dir
 	}
@@ -59,28 +70,24 @@ func (s Store) programs(ctx context.Context, version string) (programs, error) {
 			name: "kubernetes-" + version, programs: kubernetesPrograms, published: kubernetes,
 			conda: []string{"kubernetes-server=" + version, "kubernetes-client=" + version},
 		}),
-		runc: fetch(prebuilt{
-			name: "runc", programs: []string{"runc"}, published: []published{runcProgram},
-			conda: []string{"runc=" + Runc}, condaLibrary: seccomp,
-		}),
-		cni: compile("cni", map[string]string{
+		runc: compile("runc", staticC, map[string]string{"runc": "github.com/opencontainers/runc"}),
+		cni: compile("cni", pureGo, map[string]string{
 			"bridge": plugins + "main/bridge", "host-local": plugins + "ipam/host-local",
 			"loopback": plugins + "main/loopback", "portmap": plugins + "meta/portmap",
 		}),
-		containerd: compile("containerd", containerd),
-		etcd: compile("etcd", map[string]string{
+		containerd: compile("containerd", pureGo, containerd),
+		etcd: compile("etcd", pureGo, map[string]string{
 			"etcd": "go.etcd.io/etcd/server/v3", "etcdctl": "go.etcd.io/etcd/etcdctl/v3", "etcdutl": "go.etcd.io/etcd/etcdutl/v3",
 		}),
-		coredns: compile("coredns", map[string]string{"coredns": "."}),
+		coredns: compile("coredns", pureGo, map[string]string{"coredns": "."}),
 	}
 	return p, failed
 }
 
 // compile builds packages of one of the modules, by the name of their program.
-func (s Store) compile(ctx context.Context, module string, packages map[string]string) (string, error) {
+func (s Store) compile(ctx context.Context, module string, with toolchain, packages map[string]string) (string, error) {
 	source := filepath.Join(s.Modules, module)
-	// The tags drop containerd's snapshotters that need C libraries.
-	flags := []string{"build", "-buildvcs=false", "-ldflags=-s", "-tags=no_btrfs,no_devmapper,no_zfs"}
+	flags := slices.Concat([]string{"build", "-buildvcs=false"}, with.flags)
 	recipe := []string{fmt.Sprint(flags, packages)}
 	files, err := os.ReadDir(source)
 	if err != nil {
@@ -96,9 +103,16 @@ func (s Store) compile(ctx context.Context, module string, packages map[string]s
 	return s.Cache.Get(cache.Entry{
 		Name: module, Doing: "compiling " + module + ", which can take a minute or two", Recipe: recipe,
 		Make: func(dir string) error {
+			cgo := "CGO_ENABLED=0"
+			if with.cgo {
+				if err := s.installCompiler(ctx); err != nil {
+					return err
+				}
+				cgo = "CGO_ENABLED=1"
+			}
 			for name, pkg := range packages {
-				cmd := exec.CommandContext(ctx, "go", append(flags, "-o", filepath.Join(dir, name), pkg)...)
-				cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+				cmd := exec.CommandContext(ctx, "go", slices.Concat(flags, []string{"-o", filepath.Join(dir, name), pkg})...)
+				cmd.Dir, cmd.Env = source, append(os.Environ(), cgo, "GOWORK=off")
 				if err := command.Run(cmd); err != nil {
 					return err
 				}
@@ -110,12 +124,10 @@ func (s Store) compile(ctx context.Context, module string, packages map[string]s
 
 // prebuilt is a set of programs that conda-forge and their publisher both offer.
 type prebuilt struct {
-	name     string
-	programs []string
-	conda    []string
-	// condaLibrary is one that conda-forge's build needs and the publisher's has built in.
-	condaLibrary string
-	published    []published
+	name      string
+	programs  []string
+	conda     []string
+	published []published
 }
 
 func (s Store) fetch(ctx context.Context, p prebuilt) (string, error) {
@@ -132,7 +144,6 @@ func (s Store) fetch(ctx context.Context, p prebuilt) (string, error) {
 }
 
 func fromConda(ctx context.Context, p prebuilt, dir string) error {
-	// A program looks for its library in the prefix, which must therefore not move with dir.
 	prefix := filepath.Join(filepath.Dir(dir), "conda")
 	args := []string{"create", "--yes", "--quiet", "--always-copy", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
 	if err := command.Run(exec.CommandContext(ctx, "micromamba", append(args, p.conda...)...)); err != nil {
@@ -142,8 +153,5 @@ func fromConda(ctx context.Context, p prebuilt, dir string) error {
 	for _, name := range p.programs {
 		errs = append(errs, os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)))
 	}
-	if p.condaLibrary == "" {
-		return errors.Join(append(errs, os.RemoveAll(prefix))...)
-	}
-	return errors.Join(append(errs, os.Symlink(filepath.Join(prefix, "lib", p.condaLibrary), filepath.Join(dir, p.condaLibrary)))...)
+	return errors.Join(append(errs, os.RemoveAll(prefix))...)
 }

@@ -23,7 +23,7 @@ const (
 	DefaultKubernetes = "1.34.3"
 	Etcd              = "3.6.17"
 	Containerd        = "2.4.2"
-	Runc              = "1.4.1"
+	Runc              = "1.5.2"
 	CNI               = "1.9.1"
 	CoreDNS           = "1.12.1"
 	Pause             = "3.10.1"
@@ -48,8 +48,6 @@ type Store struct {
 type Release struct {
 	// Root is the folder that holds the hosts' operating system.
 	Root string
-	// Libraries are files that hosts need beyond Root, by their path on a host.
-	Libraries map[string]string
 	// Runc and Kubectl run on this machine.
 	Runc, Kubectl string
 	// Containerd is the folder that holds containerd and ctr.
@@ -77,10 +75,7 @@ func (s Store) Release(ctx context.Context, version string) (*Release, error) {
 	}
 	r := &Release{
 		Root: root, Runc: filepath.Join(p.runc, "runc"), Kubectl: filepath.Join(p.kubernetes, "kubectl"), Containerd: p.containerd,
-		Libraries: map[string]string{}, Catalog: web.Catalog{}, Downloads: map[string]string{}, Images: map[string]string{},
-	}
-	if library, err := filepath.EvalSymlinks(filepath.Join(p.runc, seccomp)); err == nil {
-		r.Libraries["/usr/lib/x86_64-linux-gnu/"+seccomp] = library
+		Catalog: web.Catalog{}, Downloads: map[string]string{}, Images: map[string]string{},
 	}
 	for _, d := range p.downloads(version) {
 		catalog, err := s.publishDownload(d)

@@ -55,6 +55,7 @@ func TestVersionsAreThoseOfTheModules(t *testing.T) {
 		"containerd": "github.com/containerd/containerd/v2 v" + Containerd,
 		"coredns":    "github.com/coredns/coredns v" + CoreDNS,
 		"etcd":       "go.etcd.io/etcd/server/v3 v" + Etcd,
+		"runc":       "github.com/opencontainers/runc v" + Runc,
 	} {
 		text, err := os.ReadFile(filepath.Join("..", "..", "programs", module, "go.mod"))
 		if words := strings.Join(strings.Fields(string(text)), " "); !strings.Contains(words, requirement+" ") {
