@@ -49,7 +49,7 @@ func findAgents(m *apimodel.Model, base, folder string) (func() (arm.Agents, err
 			agents.SHA256[name] = digests[i]
 		}
 		if err := errors.Join(errs...); err != nil {
-			return agents, fmt.Errorf("machines check the agent against its digest, so it is needed here: %w; name its folder with --agent-dir", err)
+			return agents, fmt.Errorf("machines check the agent against its digest, so it is needed here: %w; \"make build\" writes every agent beside keelson, or name its folder with --agent-dir", err)
 		}
 		return agents, nil
 	}, nil

@@ -65,6 +65,7 @@ taken to have the other's, as it would if it were generated into that one's fold
 // buildBoth builds two drafts with the same keys, and prints only their problems.
 func buildBoth(cmd *cobra.Command, names []string, drafts [2]*cluster.Draft) (both [2]*cluster.Cluster, err error) {
 	var reported error
+	drafts[1].Follow(drafts[0])
 	for i, draft := range drafts {
 		if other := drafts[1-i].Model; draft.Model != nil && other != nil {
 			draft.Borrow(other)

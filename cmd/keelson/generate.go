@@ -48,7 +48,7 @@ Generating into a folder that has one keeps its authorities and tokens.`,
 	f.StringVar(&flags.clientID, "client-id", "", "the service principal's `ID`")
 	f.StringVar(&flags.clientSecret, "client-secret", "", "the service principal's `SECRET`")
 	f.BoolVar(&flags.compact, "no-pretty-print", false, "write the template without indentation")
-	f.BoolVar(&flags.parametersOnly, "parameters-only", false, "leave out "+cluster.TemplateFile)
+	f.BoolVar(&flags.parametersOnly, "parameters-only", false, "leave out "+cluster.TemplateFile+"; refused if the folder has one that would differ")
 	cmd.MarkFlagsRequiredTogether("ca-certificate-path", "ca-private-key-path")
 	return cmd
 }
@@ -90,6 +90,9 @@ func (f *generateFlags) run(cmd *cobra.Command) error {
 	}
 	files := c.Files()
 	if f.parametersOnly {
+		if err := c.CheckTemplate(path); err != nil {
+			return err
+		}
 		files = slices.DeleteFunc(files, func(file outdir.File) bool { return file.Name == cluster.TemplateFile })
 	}
 	if err := folder.Write(files, stale); err != nil {

@@ -71,9 +71,7 @@ func newRoot() *cobra.Command {
 	})
 	root.PersistentFlags().Bool("debug", false, "accepted for aks-engine's scripts; everything is always printed")
 	root.PersistentFlags().Lookup("debug").Hidden = true
-	root.AddCommand(newGenerate(), newValidate(), newMigrate(), newDiff(), newGetVersions(), newSchema(), &cobra.Command{
-		Use: "version", Short: "Print Keelson's version", Args: cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "keelson", version.String()) },
-	})
+	root.AddCommand(newGenerate(), newValidate(), newMigrate(), newDiff(), newGetVersions(), newSchema(), newVersion())
+	root.AddCommand(absentCommands()...)
 	return root
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"time"
 
@@ -35,7 +36,7 @@ still written, that is named, and the exit code is 2.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `FILE` to write")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `FILE` to write; one with other content is never replaced")
 	return cmd
 }
 
@@ -55,7 +56,12 @@ func (f *migrateFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	result := legacy.Migrate(root, table)
-	if err := outdir.WriteFile(f.output, document.Encode(root)); err != nil {
+	if err := result.Relocate(root, f.model, f.output); err != nil {
+		return err
+	}
+	if err := outdir.Create(f.output, document.Encode(root)); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists with other content, and migrate never replaces a file; name another with -o", f.output)
+	} else if err != nil {
 		return fmt.Errorf("write %s: %w", f.output, err)
 	}
 	// What is left is found in the file as written, so that lines are that file's.
@@ -67,7 +73,7 @@ func (f *migrateFlags) run(cmd *cobra.Command) error {
 	out := cmd.OutOrStdout()
 	printList(out, "", result.Changes)
 	fmt.Fprintf(out, "Wrote %s, with %s. Comments are not carried over.\n", f.output, count(len(result.Changes), "change"))
-	if legacy.SavedByKeelson(root) {
+	if legacy.SavedByKeelson(root) && !draft.Renamed {
 		fmt.Fprintln(out, "Keelson saved this model, so it keeps its keys and describes the same cluster.")
 	} else if draft.Model != nil {
 		printCollisions(out, draft.Model)
@@ -76,7 +82,7 @@ func (f *migrateFlags) run(cmd *cobra.Command) error {
 	return printReport(cmd.ErrOrStderr(), f.output, draft.Report)
 }
 
-// checkOutput refuses to replace a file that a running cluster may depend on.
+// checkOutput names the mistakes in -o that show before the model is read.
 func (f *migrateFlags) checkOutput() error {
 	if f.output == "" {
 		return errors.New("name the file to write, as in: keelson migrate -m old.json -o new.json")
@@ -90,9 +96,6 @@ func (f *migrateFlags) checkOutput() error {
 	}
 	if !target.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a file; name one with -o", f.output)
-	}
-	if root, _ := document.Read(f.output); root.Get("properties", "certificateProfile", "caPrivateKey").Text() != "" {
-		return fmt.Errorf("%s holds the keys of a cluster; name another file with -o", f.output)
 	}
 	return nil
 }

@@ -45,6 +45,10 @@ func newGetVersions() *cobra.Command {
 				return err
 			}
 			rows := listVersions(table, versions.Normal(only), windows)
+			if len(rows) == 0 && table.Retired(versions.Normal(only)) {
+				return fmt.Errorf(`Kubernetes %s is older than %s, the oldest that Keelson builds; "keelson migrate" moves a model to %s`, //nolint:staticcheck // a proper noun
+					only, versions.Minor(table[0].Kubernetes), versions.Minor(table.Default().Kubernetes))
+			}
 			if len(rows) == 0 {
 				return fmt.Errorf("%q is not a version that this Keelson knows; add a newer one in a file for --versions-file", only)
 			}

@@ -26,6 +26,7 @@ func Bind(root document.Node) (*Model, input.Problems) {
 	}
 	m := new(Model)
 	problems = append(problems, root.Bind(m)...)
+	pointToHomes(problems)
 	tidy(reflect.ValueOf(m).Elem(), "", &problems)
 	m.Location = strings.ToLower(strings.ReplaceAll(m.Location, " ", ""))
 	return m, problems

@@ -78,3 +78,11 @@ type Certificates struct {
 	// BootstrapTokens let workers join, by pool.
 	BootstrapTokens map[string]Secret `json:"bootstrapTokens,omitempty"`
 }
+
+// GeneratedKeys tells the keys that Keelson made for a cluster from the user's own.
+type GeneratedKeys struct {
+	// DNSPrefix is that of the cluster that they were made for.
+	DNSPrefix string `json:"dnsPrefix,omitempty"`
+	// Fingerprints identify them.
+	Fingerprints []Secret `json:"fingerprints,omitempty"`
+}

@@ -49,6 +49,8 @@ type Properties struct {
 	CustomCloud *CustomCloud `json:"customCloudProfile,omitempty"`
 	// Certificates are the cluster's keys. Default: new ones, kept in the saved model.
 	Certificates Certificates `json:"certificateProfile,omitzero"`
+	// GeneratedKeys is written by Keelson: which keys it made, and for which cluster. Another dnsPrefix gets new ones.
+	GeneratedKeys GeneratedKeys `json:"generatedKeys,omitzero"`
 }
 
 // Orchestrator is Kubernetes' version and settings.

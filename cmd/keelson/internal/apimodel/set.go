@@ -24,14 +24,18 @@ var assignment = regexp.MustCompile(`(?s)^\s*([^=,]+?)\s*=(?:"(.*?)"|'(.*?)'|([^
 func Set(root document.Node, flags []string) input.Problems {
 	var problems input.Problems
 	for _, rest := range flags {
-		for previous := ""; rest != ""; {
+		for previous, quoted := "", true; rest != ""; {
 			parts := assignment.FindStringSubmatch(rest)
-			if parts == nil {
-				// What is left may be the end of a secret, so it is not shown.
-				problems.Add(strings.TrimSpace("--set "+previous), `expected PATH=VALUE; put a value that holds a comma in quotes, as in --set 'PATH="a,b"'`)
+			if parts != nil && !quoted && !startsPath(parts[1]) {
+				problems.Add("--set "+previous, "what follows its comma is not a path of the model; %s", quoteCommas)
 				break
 			}
-			previous, rest = parts[1], rest[len(parts[0]):]
+			if parts == nil {
+				// What is left may be the end of a secret, so it is not shown.
+				problems.Add(strings.TrimSpace("--set "+previous), "expected PATH=VALUE; %s", quoteCommas)
+				break
+			}
+			previous, quoted, rest = parts[1], parts[2]+parts[3] != "", rest[len(parts[0]):]
 			if !utf8.ValidString(parts[0]) {
 				problems.Add("--set "+previous, "is not UTF-8 text, so a model cannot hold it")
 			} else if place, err := locate(root, previous); err != nil {
@@ -42,6 +46,18 @@ func Set(root document.Node, flags []string) input.Problems {
 		}
 	}
 	return problems
+}
+
+const quoteCommas = `put a value that holds a comma in quotes, as in --set 'PATH="a,b"'`
+
+// oldProfile matches a path into those of aks-engine's profiles that the model's types lack.
+var oldProfile = regexp.MustCompile(`(?i)^(extensionProfiles\[|(telemetry|diagnostics|az|hostedMaster)Profile\.)`)
+
+// startsPath tells a path from the rest of a value that held a comma, which may
+// be a secret's and so must not be shown as an unknown field.
+func startsPath(text string) bool {
+	first := text[:strings.IndexAny(text+".", ".[")]
+	return isTopLevel(first) || HasKey[Properties](first) || oldProfile.MatchString(text)
 }
 
 var pathPart = regexp.MustCompile(`^([^.\[\]]+)(?:\[(\d{1,9})\])?(?:\.(.+))?$`)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"time"
 
 	"keelson/agent/config"
@@ -14,7 +15,7 @@ import (
 // Options are what a build takes from outside the model.
 type Options struct {
 	Now time.Time
-	// Earlier is the saved model in the output folder, whose keys are kept. It may be nil.
+	// Earlier is the saved model in the output folder, whose keys and lasting defaults are kept. It may be nil.
 	Earlier *apimodel.Model
 	// Agents says where machines fetch the agent. It is called late, as it may have files to hash, and may be nil.
 	Agents func() (arm.Agents, error)
@@ -43,15 +44,16 @@ func (d *Draft) Build(options Options) (*Cluster, error) {
 	defer d.finish(d.root)
 	m := d.Model
 	d.resolveVersions()
+	if d.before = cmp.Or(options.Earlier, d.before); d.before != nil {
+		d.keepDefaults()
+	}
 	c := &Cluster{Model: m, Addresses: d.planAddresses(), Nodes: map[string]*config.Node{}}
 	d.Problems.Merge(arm.Check(m))
 	if options.Earlier != nil {
 		d.keepKeys(options.Earlier)
-		if was := options.Earlier.Orchestrator.Version; was != m.Orchestrator.Version {
-			d.Warnings.Add(apimodel.OrchestratorPath, "the folder's cluster was generated for Kubernetes %s, and now gets %s; orchestratorVersion pins it", was, m.Orchestrator.Version)
-		}
+		d.warnOfChanges(options.Earlier)
 	}
-	err := d.makeKeys(options.Now)
+	err := d.makeAndRecordKeys(options.Now)
 	if err != nil {
 		return nil, err
 	}

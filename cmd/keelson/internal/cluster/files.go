@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +47,22 @@ func (c *Cluster) Files() []outdir.File {
 		}
 	}
 	return files
+}
+
+// CheckTemplate refuses a folder whose template is not this cluster's, layout aside.
+func (c *Cluster) CheckTemplate(folder string) error {
+	name := filepath.Join(folder, TemplateFile)
+	there, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var theirs, ours bytes.Buffer
+	if json.Compact(&theirs, there) != nil || json.Compact(&ours, c.Deployment.Template) != nil || !bytes.Equal(theirs.Bytes(), ours.Bytes()) {
+		return fmt.Errorf("this model gives another template than %s, which --parameters-only would leave stale; generate without that flag", name)
+	}
+	return nil
 }
 
 // FilesOf names the node configs and kubeconfigs that were written with a saved model.
@@ -96,11 +115,11 @@ func Earlier(folder, dnsPrefix string) (*apimodel.Model, error) {
 			return nil, fmt.Errorf("the keys in %s cannot be read (%s); repair it, or choose another folder with -o", name, p)
 		}
 	}
-	switch {
+	switch owner := cmp.Or(m.GeneratedKeys.DNSPrefix, m.Master.DNSPrefix); {
 	case m.Orchestrator.Resolved.Kubernetes == "":
 		return nil, fmt.Errorf("%s was not written by Keelson, and would be lost; choose another folder with -o", name)
-	case m.Master.DNSPrefix != dnsPrefix:
-		return nil, fmt.Errorf("%s holds the keys of another cluster, %q; choose another folder with -o", folder, m.Master.DNSPrefix)
+	case owner != dnsPrefix:
+		return nil, fmt.Errorf("%s holds the keys of another cluster, %q; choose another folder with -o", folder, owner)
 	}
 	return m, nil
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,10 +33,11 @@ func (a authority) inVault() bool {
 
 func keyPath(key string) string { return apimodel.CertificatesPath + "." + key }
 
+func bare[T ~string](text T) string { return strings.Join(strings.Fields(string(text)), "") }
+
 // keep takes a credential from the model that the folder already holds. One
 // that differs is refused: the cluster may be live, and would lock its owner out.
 func keep[T ~string](d *Draft, path string, ours *T, earlier T) {
-	bare := func(text T) string { return strings.Join(strings.Fields(string(text)), "") }
 	switch {
 	case *ours == "":
 		*ours = earlier
@@ -52,6 +54,7 @@ func (d *Draft) Borrow(other *apimodel.Model) {
 
 func (d *Draft) keepKeys(earlier *apimodel.Model) {
 	ours, theirs := &d.Model.Certificates, &earlier.Certificates
+	d.Model.GeneratedKeys.Fingerprints = slices.Concat(d.Model.GeneratedKeys.Fingerprints, generatedIn(earlier).Fingerprints)
 	for i, a := range authorities(ours) {
 		keep(d, keyPath(a.stem+"Certificate"), a.certificate, *authorities(theirs)[i].certificate)
 		keep(d, keyPath(a.stem+"PrivateKey"), a.key, *authorities(theirs)[i].key)

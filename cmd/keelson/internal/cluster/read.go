@@ -31,9 +31,16 @@ type Source struct {
 type Draft struct {
 	Model *apimodel.Model
 	Report
+	// Renamed says that the model was saved for a cluster of another name, whose keys it has lost.
+	Renamed bool
 
 	root  document.Node
 	table versions.Table
+	// saved says that Keelson wrote the model.
+	saved bool
+	given given
+	// before is the model whose resolved defaults stay. It may be nil.
+	before *apimodel.Model
 }
 
 // Read opens a model. If the file is not JSON, or is past a limit, the draft has no model.
@@ -42,7 +49,15 @@ func Read(source Source) *Draft {
 	if problems != nil {
 		return &Draft{Report: Report{Problems: problems}}
 	}
-	d := &Draft{root: root, table: source.Versions}
+	d := &Draft{root: root, table: source.Versions, saved: legacy.SavedByKeelson(root)}
+	var record apimodel.GeneratedKeys
+	if d.saved && !root.Get("properties").Has("generatedKeys") {
+		// Whose keys these are shows only before --set. Binding changes a document, so it gets a copy.
+		if asSaved, problems := document.Parse(string(document.Encode(root))); problems == nil {
+			m, _ := apimodel.Bind(asSaved)
+			record = generatedIn(m)
+		}
+	}
 	d.Problems = apimodel.Set(root, source.Sets)
 	if pools := root.Get("properties", "agentPoolProfiles"); pools.IsList() && len(pools.Raw.Content) > apimodel.MaxPools {
 		d.Problems.Add(pools.Path, "has %d pools, more than the limit of %d", len(pools.Raw.Content), apimodel.MaxPools)
@@ -58,6 +73,11 @@ func Read(source Source) *Draft {
 	if source.Override != nil {
 		source.Override(m)
 	}
+	if m.GeneratedKeys.DNSPrefix == "" {
+		m.GeneratedKeys = record
+	}
+	d.shedKeys()
+	d.given = givenIn(m)
 	m.Default()
 	problems, warnings := m.Validate()
 	d.Problems.Merge(problems)

@@ -2,10 +2,12 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 
 	"keelson/agent/input"
 	"keelson/cmd/keelson/internal/apimodel"
 	"keelson/cmd/keelson/internal/document"
+	"keelson/cmd/keelson/internal/legacy"
 	"keelson/manifests/versions"
 )
 
@@ -50,6 +52,13 @@ func ReadVersions(name string) (versions.Table, input.Problems) {
 	problems = root.Bind(&file)
 	table, more := versions.Builtin().Extend(file)
 	problems.Merge(more)
+	for i, r := range file.Versions {
+		for _, p := range [][3]string{{"etcd", r.Etcd, legacy.OldestEtcd}, {"containerd", r.Containerd, legacy.OldestContainerd}} {
+			if version := versions.Normal(p[1]); versions.IsExact(version) && versions.Compare(versions.Minor(version), p[2]) < 0 {
+				problems.Add(fmt.Sprintf("versions[%d].%s", i, p[0]), "%s is older than %s, the oldest that Keelson runs", version, p[2])
+			}
+		}
+	}
 	report := Report{Problems: problems}
 	report.finish(root)
 	return table, report.Problems

@@ -64,7 +64,7 @@ func (r *rewrite) runtime() {
 		r.obsolete(n, why, "sets containerd")
 		n.Set("containerd")
 	}
-	for _, program := range [][2]string{{"etcd", "3.5"}, {"containerd", "2.0"}} {
+	for _, program := range [][2]string{{"etcd", OldestEtcd}, {"containerd", OldestContainerd}} {
 		n, oldest := r.kubernetes(program[0]+"Version"), program[1]
 		if minor := versions.Minor(versions.Normal(n.Text())); minor != "" && versions.Compare(minor, oldest) < 0 {
 			r.discard(n, fmt.Sprintf("%s %s is older than %s; left out, the version follows Kubernetes'", program[0], n.Text(), oldest))

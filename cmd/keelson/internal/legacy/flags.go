@@ -67,9 +67,9 @@ func (r *rewrite) componentFlags(component string, flags document.Node) {
 		case !r.exists(flag, component, name, component+" has no such flag", "removes it"):
 			flag.Remove()
 		case owned != "":
-			r.discard(flag, "cannot be set: "+owned)
+			r.disown(flag, owned)
 		case name == "--cloud-provider" || name == "--cloud-config" || name == "--configure-cloud-routes":
-			r.discard(flag, "cannot be set: Keelson sets up the cloud provider")
+			r.disown(flag, "Keelson sets up the cloud provider")
 		case name == "--feature-gates":
 			r.filter(flag, func(item string) bool { return r.gate(flag, item) })
 		case name == "--enable-admission-plugins" || name == "--disable-admission-plugins":

@@ -4,12 +4,20 @@
 package legacy
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"strings"
 
 	"keelson/agent/input"
 	"keelson/cmd/keelson/internal/document"
 	"keelson/manifests/versions"
+)
+
+// The oldest minor versions that Keelson runs.
+const (
+	OldestEtcd       = "3.5"
+	OldestContainerd = "2.0"
 )
 
 // A Result is what a rewrite did and found.
@@ -103,11 +111,14 @@ func (r *rewrite) changed(n document.Node, format string, args ...any) {
 	r.Changes = append(r.Changes, at(n, fmt.Sprintf(format, args...)))
 }
 
+var pastTense = map[string]string{"moves": "moved", "removes": "removed", "sets": "set", "takes": "took"}
+
 // obsolete records a change that only migrate may make: why it is needed, and
 // the action, as in "removes it".
 func (r *rewrite) obsolete(n document.Node, why, action string) {
 	if r.migrating {
-		r.changed(n, "%s; migrate %s", why, action)
+		verb, rest, _ := strings.Cut(action, " ")
+		r.changed(n, "%s; %s %s", why, cmp.Or(pastTense[verb], "migrate "+verb), rest)
 	} else {
 		r.Problems = append(r.Problems, at(n, why+`; "keelson migrate" `+action))
 	}
@@ -121,6 +132,14 @@ func (r *rewrite) discard(n document.Node, why string) {
 	}
 	r.obsolete(n, why, "removes it")
 	n.Remove()
+}
+
+// disown removes a flag that is not the model's to set.
+func (r *rewrite) disown(flag document.Node, why string) {
+	if !r.migrating {
+		why = "cannot be set: " + why
+	}
+	r.discard(flag, why)
 }
 
 // drop removes a value whose loss changes nothing.

@@ -167,13 +167,18 @@ func syncFolder(path string) {
 	}
 }
 
-// WriteFile replaces one private file in one step.
-func WriteFile(name string, content []byte) error {
-	file := File{filepath.Base(name), content}
+// Create writes one private file and never replaces one. A file that is already
+// there is fs.ErrExist, unless it has this very content.
+func Create(name string, content []byte) error {
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(content)) {
+		if there, err := os.ReadFile(name); err == nil && bytes.Equal(there, content) {
+			return nil
+		}
+	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return (&Folder{path: filepath.Dir(name)}).replace([]File{file}, nil)
+	return write(name, content, true)
 }
 
 // staged writes files into a new folder beneath parent, for move to take them from.
@@ -215,5 +220,8 @@ func write(name string, content []byte, sync bool) error {
 	if _, err = f.Write(content); err == nil && sync {
 		err = f.Sync()
 	}
-	return errors.Join(err, f.Close())
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(name) // which this call made
+	}
+	return err
 }

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+
+	"keelson/cmd/keelson/internal/apimodel"
+)
+
+// warnOfChanges names each change from the folder's model that a live cluster
+// cannot take, or that opens it. None is refused: the folder may never have been deployed.
+func (d *Draft) warnOfChanges(was *apimodel.Model) {
+	const kubernetes, master = apimodel.KubernetesPath + ".", apimodel.MasterPath + "."
+	m, k, oldK := d.Model, d.Model.Kubernetes(), was.Kubernetes()
+	if was.Orchestrator.Version != m.Orchestrator.Version {
+		d.Warnings.Add(apimodel.OrchestratorPath, "the folder's cluster was generated for Kubernetes %s, and now gets %s; orchestratorVersion pins it", was.Orchestrator.Version, m.Orchestrator.Version)
+	}
+	if len(oldK.AuthorizedIPRanges) > 0 && len(k.AuthorizedIPRanges) == 0 {
+		d.Warnings.Add(kubernetes+"authorizedIPRanges", "was %s in the output folder, and is now unset, which opens the API to anyone who can reach it; give it again to keep it", apimodel.Ranges(oldK.AuthorizedIPRanges))
+	}
+	fixed := func(path string, old, now any) {
+		if from, to := shown(old), shown(now); from != to {
+			d.Warnings.Add(path, "was %s in the output folder, and is now %s; a cluster that is already deployed cannot take this change", from, to)
+		}
+	}
+	growing := func(path string, old, now int) {
+		if now < old {
+			fixed(path, old, now)
+		}
+	}
+	if was.Location != "" && m.Location != "" {
+		fixed("location", was.Location, m.Location)
+	}
+	growing(master+"count", was.Master.Count, m.Master.Count)
+	growing(kubernetes+"etcdDiskSizeGB", oldK.EtcdDiskSizeGB, k.EtcdDiskSizeGB)
+	fixed(kubernetes+"networkPlugin", oldK.NetworkPlugin, k.NetworkPlugin)
+	fixed(kubernetes+"clusterSubnet", oldK.ClusterSubnet, k.ClusterSubnet)
+	fixed(kubernetes+"serviceCidr", oldK.ServiceCIDR, k.ServiceCIDR)
+	fixed(kubernetes+"dnsServiceIP", oldK.DNSServiceIP, k.DNSServiceIP)
+	fixed(kubernetes+"clusterDomain", oldK.ClusterDomain, k.ClusterDomain)
+	fixed(kubernetes+"privateCluster.enabled", oldK.PrivateCluster.Enabled, k.PrivateCluster.Enabled)
+	fixed(master+"firstConsecutiveStaticIP", was.Master.FirstStaticIP, m.Master.FirstStaticIP)
+	if was.Master.InternalLoadBalancerIP.IsValid() && m.Master.InternalLoadBalancerIP.IsValid() {
+		fixed(master+"internalLoadBalancerIP", was.Master.InternalLoadBalancerIP, m.Master.InternalLoadBalancerIP)
+	}
+	if !m.CustomVNET() && !was.CustomVNET() {
+		fixed(master+"subnetCidr", was.Master.SubnetCIDR, m.Master.SubnetCIDR)
+		fixed(master+"agentSubnet", was.Master.AgentSubnet, m.Master.AgentSubnet)
+	}
+	if m.Windows != nil && was.Windows != nil && m.HasWindows() && was.HasWindows() {
+		fixed(apimodel.WindowsPath+".windowsSku", was.Windows.SKU, m.Windows.SKU)
+	}
+	earlier := rolesByName(was)
+	for _, r := range m.Roles() {
+		if old, ok := earlier[r.Name]; ok {
+			fixed(r.Path+".availabilityProfile", old.AvailabilityProfile, r.AvailabilityProfile)
+			fixed(r.Path+".vnetSubnetID", old.VNETSubnetID, r.VNETSubnetID)
+			fixed(r.Path+".storageProfile", old.StorageProfile, r.StorageProfile)
+			growing(r.Path+".osDiskSizeGB", old.OSDiskSizeGB, r.OSDiskSizeGB)
+			if !r.ScaleSet() && !old.ScaleSet() {
+				fixed(r.Path+".availabilityZones", old.Zones, r.Zones)
+				fixed(r.Path+".distro", old.Distro, r.Distro)
+			}
+		}
+	}
+}
+
+func shown(value any) string {
+	switch value {
+	case netip.Addr{}, netip.Prefix{}, 0:
+		return "unset"
+	}
+	return cmp.Or(fmt.Sprint(value), "unset")
+}
