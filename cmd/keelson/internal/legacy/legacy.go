@@ -111,7 +111,7 @@ func (r *rewrite) changed(n document.Node, format string, args ...any) {
 	r.Changes = append(r.Changes, at(n, fmt.Sprintf(format, args...)))
 }
 
-var pastTense = map[string]string{"moves": "moved", "removes": "removed", "sets": "set", "takes": "took"}
+var pastTense = map[string]string{"moves": "moved", "removes": "removed", "sets": "changed to", "takes": "took"}
 
 // obsolete records a change that only migrate may make: why it is needed, and
 // the action, as in "removes it".
