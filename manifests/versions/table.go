@@ -27,7 +27,7 @@ type Table []Entry
 // kubeadm's for each. All share one etcd, whose minor version moves on its own.
 func Builtin() Table {
 	row := func(kubernetes, coreDNS, pause string) Release {
-		return pinned(Release{Kubernetes: kubernetes, Etcd: "3.6.17", Containerd: "2.4.2", Runc: "1.4.1", CNI: "1.9.1", CoreDNS: coreDNS, Pause: pause}, digests)
+		return pinned(Release{Kubernetes: kubernetes, Etcd: "3.6.17", Containerd: "2.4.2", Runc: "1.5.2", CNI: "1.9.1", CoreDNS: coreDNS, Pause: pause}, digests)
 	}
 	// 1.33.10, 1.34.4 and 1.35.0 are the versions that aks-engine's last models pin.
 	return Table{
