@@ -61,12 +61,10 @@ func wantSuccess(t *testing.T, results ...lab.Result) {
 
 func (n node) isBlank() bool { return n.sh("ls "+etcd.LogFolder+" 2>/dev/null || true") == "" }
 
-// untilLogged is a script that waits until the agent's log has some text.
-func untilLogged(text string) string {
-	return fmt.Sprintf(`timeout 180 sh -c 'until grep -qsF "$0" /var/log/azure/cluster-provision.log; do sleep 0.02; done' %q`, text)
+// awaitLog waits until the agent's log has some text.
+func (n node) awaitLog(text string) {
+	n.sh(fmt.Sprintf(`timeout 180 sh -c 'until grep -qsF "$0" /var/log/azure/cluster-provision.log; do sleep 0.1; done' %q`, text))
 }
-
-func (n node) awaitLog(text string) { n.sh(untilLogged(text)) }
 
 // wantWhole checks that the masters, and no others, are the healthy voters of one cluster.
 func wantWhole(t *testing.T, l *lab.Lab) (clusterID string) {

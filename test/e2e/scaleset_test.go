@@ -167,19 +167,25 @@ func (s *scaleSet) replaced(t *testing.T) {
 	old := masters(t, s.Lab)[1]
 	must(t, s.DeleteInstance(t.Context(), old.Host))
 	n := node{fixture.Must(s.AddInstance(t.Context(), "master", lab.Instance{ID: lab.NewID})), t}
-	// Each run is killed as soon as it has made one more change.
-	for i, did := range []string{"remove the member " + old.Name, "join as a learner", "start as a member"} {
-		command := n.Command(t.Context(), "agent", "provision")
-		if i == 0 {
-			command = n.Command(t.Context(), n.Provision...)
+	// Each run is killed as soon as it has logged one more change, so it may be amid the next.
+	const changes = `grep -os '"did":"[^"]*' /var/log/azure/cluster-provision.log`
+	args, done := n.Provision, ""
+	for kills := 0; ; kills++ {
+		killer := n.Command(t.Context(), "sh", "-c",
+			`until [ "$(`+changes+`)" != "$0" ]; do sleep 0.02; done; kill -9 $(pgrep -xf '[a-z/]*agent provision.*')`, done)
+		must(t, killer.Start())
+		r := fixture.Must(n.Run(t.Context(), args...))
+		_, _ = killer.Cancel(), killer.Wait()
+		args, done = []string{"agent", "provision", "--timeout=3m"}, n.sh(changes+" || true")
+		if r.ExitCode == 128+9 {
+			continue
 		}
-		must(t, command.Start())
-		n.sh(untilLogged(`"did":"`+did) + `; kill -9 $(pgrep -xf '[a-z/]*agent provision.*')`)
-		if command.Wait() == nil {
-			t.Errorf("the run was not killed after %q", did)
+		wantSuccess(t, r)
+		if t.Logf("%d runs were killed, after:\n%s", kills, done); kills < 2 || !strings.Contains(done, "remove the member "+old.Name) {
+			t.Error("that is too few, or the old member was not removed")
 		}
+		return
 	}
-	wantSuccess(t, n.agent("provision"))
 }
 
 func (s *scaleSet) moved(t *testing.T) {
