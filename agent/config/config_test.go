@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"keelson/agent/config"
@@ -116,5 +118,20 @@ func TestParseRefusesWhatIsNotOneConfig(t *testing.T) {
 		if n, err := config.Parse([]byte(text)); n != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestAConfigOfTheFirstReleaseIsReadWhole(t *testing.T) {
+	stored := fixture.Must(os.ReadFile("testdata/v1-master.yaml"))
+	n, err := config.Parse(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var before, after any
+	if err := errors.Join(yaml.Unmarshal(stored, &before), yaml.Unmarshal(n.Marshal(), &after)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(before, after); diff != "" {
+		t.Error(diff)
 	}
 }
