@@ -67,7 +67,6 @@ func (w *world) disturb(restores bool) {
 
 // crowd starts twice the masters that there should be, each with its own idea of which they are.
 func (w *world) crowd() {
-	w.crowded = true
 	for range w.count {
 		w.create()
 	}

@@ -61,7 +61,7 @@ type world struct {
 	disturbed int
 	// honest is set once Azure's listing has stopped being short.
 	honest bool
-	// crowded is set if masters were given listings with no master in common.
+	// crowded is set once there have been machines enough for two listings with no master in common.
 	crowded bool
 	log     []string
 	faults  []string
@@ -95,6 +95,7 @@ func (w *world) create() *machine {
 	w.made++
 	m := &machine{Master: Master{fmt.Sprint("m", w.made), w.freeAddress()}}
 	w.machines = append(w.machines, m)
+	w.crowded = w.crowded || len(w.machines) >= 2*w.count
 	return m
 }
 
