@@ -1,17 +1,16 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
+	"keelson/agent/download"
+	"keelson/agent/host"
 	"keelson/cmd/keelson/internal/apimodel"
 	"keelson/cmd/keelson/internal/arm"
 )
@@ -40,7 +39,7 @@ func findAgents(m *apimodel.Model, base, folder string) (func() (arm.Agents, err
 	digests, errs := make([]string, len(names)), make([]error, len(names))
 	var hashing sync.WaitGroup
 	for i, name := range names {
-		hashing.Go(func() { digests[i], errs[i] = digestOf(filepath.Join(folder, name)) })
+		hashing.Go(func() { digests[i], errs[i] = download.FileDigest(&host.Host{}, filepath.Join(folder, name)) })
 	}
 	return func() (arm.Agents, error) {
 		hashing.Wait()
@@ -53,15 +52,4 @@ func findAgents(m *apimodel.Model, base, folder string) (func() (arm.Agents, err
 		}
 		return agents, nil
 	}, nil
-}
-
-func digestOf(name string) (string, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, f)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }
