@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"strings"
 
 	"keelson/agent/failure"
@@ -40,16 +41,21 @@ func (p *planner) windowsHost() {
 		resources = append(resources, resource.FormerValues{Of: "secureTLS", Values: values})
 	}
 	p.step("host.system", nil, resources...)
+	p.windowsFirewall()
+	p.step("host.programs", nil, resource.WindowsFeature{Name: "Containers", Service: "hns"})
+	p.openSSH()
+}
 
-	const nodePorts = "30000-32767"
+// windowsFirewall opens what the node serves.
+func (p *planner) windowsFirewall() {
+	kubeletPort, _ := p.Kubelet.Flags.Lookup("--port")
+	nodePorts := p.Windows.NodePortRange()
 	// Pods reach their host on any port, as on Linux, and their packets to Services pass through it.
 	pods := strings.Join(manifests.Strings(manifests.IPv4(p.Network.PodCIDRs)), ",")
 	p.step("host.firewall", nil,
 		resource.FirewallRule{Rule: windows.Rule{Name: "Keelson pods", RemoteAddresses: pods}, Absent: pods == ""},
-		inbound("kubelet", windows.TCP, "10250"), inbound("kube-proxy health", windows.TCP, "10256"),
+		inbound("kubelet", windows.TCP, cmp.Or(kubeletPort, "10250")), inbound("kube-proxy health", windows.TCP, "10256"),
 		inbound("node ports TCP", windows.TCP, nodePorts), inbound("node ports UDP", windows.UDP, nodePorts))
-	p.step("host.programs", nil, resource.WindowsFeature{Name: "Containers", Service: "hns"})
-	p.openSSH()
 }
 
 func inbound(what string, protocol int, ports string) resource.FirewallRule {

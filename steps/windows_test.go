@@ -127,6 +127,7 @@ func TestWindowsFlagsAndFilesMustAgree(t *testing.T) {
 		"sysctls: is for Linux":                                func(n *config.Node) { n.Sysctls = map[string]string{"vm.swappiness": "1"} },
 		"windows.release: must be 2022 or 2025":                func(n *config.Node) { n.Windows.Release = "2019" },
 		"windows.sshKeys[0]: must be one line":                 func(n *config.Node) { n.Windows.SSHKeys = []string{"a\nb"} },
+		"windows.nodePorts: must be a range of ports":          func(n *config.Node) { n.Windows.NodePorts = "32767-30000" },
 		"windows: needs os: windows":                           func(n *config.Node) { n.OS, n.Windows.DSR = config.Linux, true },
 		"network.podCIDRs: must start with an IPv4 range": func(n *config.Node) {
 			slices.Reverse(dualStack(n).Network.PodCIDRs)
@@ -138,6 +139,33 @@ func TestWindowsFlagsAndFilesMustAgree(t *testing.T) {
 		change(n)
 		if problems, missing := steps.Check(n); !strings.HasPrefix(problems.Error(), want) || len(problems) != min(len(want), 1) || missing != nil {
 			t.Errorf("got %v and %v\nwant only %s", problems, missing, want)
+		}
+	}
+}
+
+func TestTheFirewallOpensThePortsThatAreSet(t *testing.T) {
+	for _, c := range []struct {
+		kubelet         config.Flags
+		nodePorts, want string
+	}{
+		{nil, "", "10250 10256 30000-32767 30000-32767"},
+		{nil, " ", "10250 10256 30000-32767 30000-32767"}, // a rule without ports would open them all
+		{nil, "20000-22767", "10250 10256 20000-22767 20000-22767"},
+		{nil, "20000+99", "10250 10256 20000-20099 20000-20099"},
+		{config.Flags{"--port": "11250"}, "", "11250 10256 30000-32767 30000-32767"},
+	} {
+		n := windowsWorker()
+		n.Kubelet.Flags, n.Windows.NodePorts = c.kubelet, c.nodePorts
+		var open []string
+		for _, step := range fixture.Must(steps.Plan(n, host.ExampleFacts(n), steps.Request{})).Steps {
+			for _, r := range step.Resources {
+				if rule, is := r.(resource.FirewallRule); is && !rule.Absent && rule.RemoteAddresses == "" {
+					open = append(open, rule.LocalPorts)
+				}
+			}
+		}
+		if got := strings.Join(open, " "); got != c.want {
+			t.Errorf("%+v: it opens %s", c, got)
 		}
 	}
 }

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // The releases of Windows Server that can be a node.
@@ -24,6 +27,15 @@ type WindowsSettings struct {
 	NoCSIProxy bool `yaml:"noCSIProxy,omitempty"`
 	// SecureTLS switches off TLS below 1.2 and weak ciphers, for Windows' own programs.
 	SecureTLS bool `yaml:"secureTLS,omitempty"`
+	// NodePorts is the API server's --service-node-port-range, which the firewall opens; 30000-32767 unless set.
+	NodePorts string `yaml:"nodePorts,omitempty"`
+}
+
+// NodePortRange returns NodePorts as FIRST-LAST. The API server also takes a single port, and FIRST+MORE.
+func (w WindowsSettings) NodePortRange() string {
+	var ports utilnet.PortRange
+	_ = ports.Set(w.NodePorts) // Validate reports one that is no range
+	return cmp.Or(ports.String(), "30000-32767")
 }
 
 // OnWindows reports whether the node runs Windows.
@@ -44,7 +56,7 @@ func (c *checker) windows(n *Node) {
 	}
 	w := n.Windows
 	if !n.OnWindows() {
-		if w.Release != "" || len(w.SSHKeys) > 0 || w.DSR || w.NoCSIProxy || w.SecureTLS {
+		if w.Release != "" || len(w.SSHKeys) > 0 || w.DSR || w.NoCSIProxy || w.SecureTLS || w.NodePorts != "" {
 			c.Add("windows", "needs os: windows")
 		}
 		if n.Artifacts["kube-proxy"] != "" {
@@ -59,6 +71,9 @@ func (c *checker) windows(n *Node) {
 		if field := fmt.Sprintf("windows.sshKeys[%d]", i); c.required(field, key) {
 			c.oneLine(field, key)
 		}
+	}
+	if _, err := utilnet.ParsePortRange(w.NodePorts); err != nil {
+		c.Add("windows.nodePorts", "must be a range of ports such as 30000-32767, found %.40q", w.NodePorts)
 	}
 	if len(n.Sysctls) > 0 {
 		c.Add("sysctls", "is for Linux")

@@ -75,6 +75,7 @@ func modelPath(m *apimodel.Model, r apimodel.Role, nodePath string) string {
 		{"kubelet.labels", r.Path + ".customNodeLabels"},
 		{"kubelet.taints", r.Path + ".customNodeTaints"},
 		{"windows.sshKeys", apimodel.LinuxPath + ".ssh.publicKeys"},
+		{"windows.nodePorts", k + "apiServerConfig.--service-node-port-range"},
 		{"sysctls", r.Path + ".sysctldConfig"},
 		{"hostPaths", r.Path + ".hostPaths"},
 		{"mirrors", k + "mirrors"},

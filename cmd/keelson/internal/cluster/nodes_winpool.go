@@ -15,6 +15,7 @@ import (
 // setWindows makes a node a Windows one.
 func setWindows(n *config.Node, m *apimodel.Model, r apimodel.Role) {
 	n.OS, n.Windows.DSR = config.Windows, m.Features.WinDSR
+	n.Windows.NodePorts, _ = m.Kubernetes().APIServerFlags.Lookup("--service-node-port-range")
 	shared := maps.Clone(m.Kubernetes().KubeletFlags)
 	maps.DeleteFunc(shared, forLinuxAlone)
 	n.Kubelet.Flags = overlay(shared, r.Kubernetes.KubeletFlags)
