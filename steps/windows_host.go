@@ -76,7 +76,7 @@ func (p *planner) openSSH() {
 		resource.File{Path: manifests.SSHKeysFile, Content: p.SSHKeys(), Access: resource.Private}, // sshd ignores it otherwise
 		rule,
 		resource.Optional{Resource: resource.WindowsFeature{Name: "OpenSSH.Server~~~~0.0.1.0", Capability: true, Service: "sshd"}},
-		resource.Optional{Resource: resource.BuiltinService{Name: "sshd"}})
+		resource.BuiltinService{Name: "sshd"})
 }
 
 // secureTLS leaves Schannel TLS 1.2 and 1.3, with forward secrecy and authenticated encryption.

@@ -170,6 +170,22 @@ func TestTheFirewallOpensThePortsThatAreSet(t *testing.T) {
 	}
 }
 
+// Without the agent's config, sshd would take the administrator's password.
+func TestResetSwitchesOpenSSHOffBeforeItsConfigGoes(t *testing.T) {
+	n := windowsWorker()
+	n.Windows.SSHKeys = []string{"ssh-ed25519 AAAA"}
+	var undone []string
+	for _, step := range steps.Reset(n, host.ExampleFacts(n), false).Steps {
+		for _, r := range step.Resources {
+			undone = append(undone, r.Spec().Name)
+		}
+	}
+	service, file := resource.BuiltinService{Name: "sshd"}.Spec().Name, resource.File{Path: manifests.SSHConfigFile}.Spec().Name
+	if off := slices.Index(undone, service); off < 0 || off > slices.Index(undone, file) {
+		t.Errorf("it undoes %q", undone)
+	}
+}
+
 func TestWindowsFindsItsPodRangeAgainWithoutTheAPI(t *testing.T) {
 	n := windowsWorker()
 	pods := netip.MustParsePrefix("10.244.3.0/24")

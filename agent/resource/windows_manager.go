@@ -68,6 +68,7 @@ func (e serviceEntry) Removal(_ context.Context, env plan.Env) (*plan.Change, er
 }
 
 // A BuiltinService is one that a feature of Windows brings. It runs now and at every boot.
+// The node works without it, so a failure to start it is a warning.
 type BuiltinService struct {
 	Name string
 	// Off stops it instead, if it was the agent that switched it on.
@@ -88,19 +89,23 @@ func (b BuiltinService) Observe(ctx context.Context, env plan.Env) (*plan.Change
 	}
 	found, err := serviceOf(env, b.Name)
 	if err != nil || found.AtBoot && found.State == windows.Running {
-		return nil, err
+		return nil, asWarning(ctx, err)
 	}
 	return &plan.Change{Summary: "start, now and at boot", Apply: func(ctx context.Context) error {
-		if !found.AtBoot {
-			if err := env.WriteFile(b.markFile(), []byte{}, Public); err != nil {
-				return err
-			}
-		}
-		if err := env.System().StartAtBoot(b.Name, true); err != nil {
-			return serviceError("enabling", b.Name, err)
-		}
-		return startService(ctx, env, b.Name)
+		return asWarning(ctx, b.switchOn(ctx, env, found))
 	}}, nil
+}
+
+func (b BuiltinService) switchOn(ctx context.Context, env plan.Env, found windows.Service) error {
+	if !found.AtBoot {
+		if err := env.WriteFile(b.markFile(), []byte{}, Public); err != nil {
+			return err
+		}
+	}
+	if err := env.System().StartAtBoot(b.Name, true); err != nil {
+		return serviceError("enabling", b.Name, err)
+	}
+	return startService(ctx, env, b.Name)
 }
 
 // Removal switches off what the agent switched on.

@@ -215,3 +215,10 @@ func TestWindowsSettingsAreTakenBackAsTheyWere(t *testing.T) {
 		t.Errorf("%d roots, and %v", len(w.Roots), w.Values)
 	}
 }
+
+func TestANodeWorksWithoutABuiltinService(t *testing.T) {
+	r := newWindows(t).run(t.Context(), "configure sshd", BuiltinService{Name: "sshd"})
+	if r.Failure != nil || len(r.Warnings) != 1 || r.Warnings[0].ID != failure.ServiceFailed.ID {
+		t.Errorf("%+v", r)
+	}
+}
