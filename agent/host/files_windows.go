@@ -101,8 +101,8 @@ func sweep(folder string) {
 // syncFolder has nothing to do: a move is written through.
 func syncFolder(string) error { return nil }
 
-// ownFolders hold the agent's state, its config and its logs.
-var ownFolders = []string{"/etc", "/run", "/var"}
+// ownFolders hold the agent's state, its config and its logs, and the CNI plugins.
+var ownFolders = []string{"/etc", "/opt", "/run", "/var"}
 
 // CheckOwnFolders returns the failure if an ordinary user may have planted what the agent reads. It changes nothing.
 func (h *Host) CheckOwnFolders() error {

@@ -129,10 +129,13 @@ func (n node) isNew() {
 	n.is("aks-engine's host", n.provision(nil), 2, "host-taken", `C:\k\kubeclusterconfig.json`)
 	must(n.t, os.RemoveAll(n.Path("/k")))
 	// Under wine, a file of another Unix user's is another account's.
-	n.Write("/etc/keelson/node.yaml", nil)
-	must(n.t, errors.Join(os.Chmod(n.Path("/etc"), 0o777), os.Chown(n.Path("/etc/keelson"), 4242, 4242)))
-	n.is("a folder that a user made first", n.provision(nil), 112, "folder-untrusted", `C:\etc\keelson belongs to`)
-	must(n.t, os.RemoveAll(n.Path("/etc")))
+	for _, folder := range []string{"/etc/keelson", "/opt/cni"} {
+		top := n.Path(path.Dir(folder))
+		n.Write(folder+"/planted", nil)
+		must(n.t, errors.Join(os.Chmod(top, 0o777), os.Chown(n.Path(folder), 4242, 4242)))
+		n.is("a folder that a user made first", n.provision(nil), 112, "folder-untrusted", windows.Native(folder)+" belongs to")
+		must(n.t, os.RemoveAll(top))
+	}
 	n.is("--root", n.provision(nil, "--root", `C:\standin\root`), 0)
 	if !n.Exists("/standin/root"+manifests.KubeletConfigFile) || n.Exists("/etc") || n.Exists("/var") || n.Service("containerd") != "" {
 		n.t.Error("a run that was refused or rehearsed has changed the machine")
