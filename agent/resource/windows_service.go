@@ -32,8 +32,6 @@ type WindowsService struct {
 	EnvFile string
 	// Path lists folders to search before the system's.
 	Path []string
-	// Needs names the services that Windows starts first.
-	Needs []string
 	// AtBoot has Windows start it. Otherwise the agent's run at boot does, in the plan's order.
 	AtBoot bool
 	// Names lists the files that it uses, beside its program, its definition and EnvFile.
@@ -64,7 +62,7 @@ func (s WindowsService) install(once bool, retries ...time.Duration) []plan.Reso
 	return []plan.Resource{
 		File{Path: windows.DefinitionFile(s.Name), Content: append(text, '\n'), Access: Public},
 		serviceEntry{
-			Name: s.Name, Description: s.Description, Needs: s.Needs, AtBoot: s.AtBoot, Retries: retries,
+			Name: s.Name, Description: s.Description, AtBoot: s.AtBoot, Retries: retries,
 			Command: `"` + windows.Native(windows.Agent) + `" ` + windows.HostCommand + " " + s.Name,
 		},
 	}
@@ -150,7 +148,7 @@ func (s WindowsService) start(ctx context.Context, env plan.Env, restart bool) (
 	wait.Say(ctx, "starting "+s.Name)
 	var dependents []string
 	if restart {
-		// Windows stops no service that others need, so they go too, and must come back.
+		// Windows stops no service that others need, so any such of the image's go too, and must come back.
 		var cancel context.CancelFunc
 		ctx, cancel = wait.Shield(ctx, 2*time.Minute)
 		defer cancel()

@@ -158,7 +158,7 @@ func TestTheHostRoutesForItsPods(t *testing.T) {
 func TestAServiceRestartsOnlyForWhatItReads(t *testing.T) {
 	w := newWindows(t)
 	runtime := WindowsService{Name: "containerd", Program: "/k/containerd.exe", Names: []plan.Ref{{Path: "/k/config.toml"}}, Healthy: answers}
-	kubelet := WindowsService{Name: "kubelet", Program: "/k/kubelet.exe", Needs: []string{"containerd"}, Healthy: answers}
+	kubelet := WindowsService{Name: "kubelet", Program: "/k/kubelet.exe", Healthy: answers}
 	with := func(text string) []plan.Resource {
 		return slices.Concat([]plan.Resource{File{Path: "/k/config.toml", Content: []byte(text), Access: Public}}, runtime.Install(), kubelet.Install(), []plan.Resource{runtime, kubelet})
 	}
@@ -166,16 +166,19 @@ func TestAServiceRestartsOnlyForWhatItReads(t *testing.T) {
 	kubelet.Args = []string{"--v=2"}
 	w.settles("stop kubelet, start kubelet", with("a")...)
 
+	w.Services["theirs"] = &windows.Service{ServiceConfig: windows.ServiceConfig{Name: "theirs", Needs: []string{"containerd"}}, State: windows.Running}
 	// A run that ends between the file and the restart leaves that to the next.
 	w.Refuse = func(string) error { return errors.New("access is denied") }
 	if r := w.run(t.Context(), "", with("b")...); r.ExitCode != failure.ServiceFailed.Exit {
 		t.Errorf("%+v", r.Failure)
 	}
 	w.Refuse = nil
-	w.settles("stop kubelet, stop containerd, start containerd, start kubelet", with("b")...)
+	w.settles("stop theirs, stop containerd, start containerd, start theirs", with("b")...)
 
 	w.Services["kubelet"].Disabled, w.Services["containerd"].Retries = true, nil
 	w.settles("register containerd, register kubelet", with("b")...)
+	w.Services["kubelet"].Needs = []string{"containerd"}
+	w.settles("register kubelet", with("b")...)
 }
 
 func TestACrashIsSeenAfterWindowsHasRestartedTheService(t *testing.T) {

@@ -48,9 +48,9 @@ type ServiceConfig struct {
 	Name, Description string
 	// Command is a whole command line.
 	Command string
-	Needs   []string
 	AtBoot  bool
-	// Disabled is only read.
+	// Needs, the services that Windows starts first, and Disabled are only read. PutService clears them.
+	Needs    []string
 	Disabled bool
 	// Retries say how soon it is started again after its first failure in a day, its second, and so on. The last repeats.
 	Retries []time.Duration

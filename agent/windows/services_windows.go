@@ -100,7 +100,7 @@ func retriesOf(s *mgr.Service) (delays []time.Duration, err error) {
 
 const kind, onError = win.SERVICE_WIN32_OWN_PROCESS, win.SERVICE_ERROR_NORMAL
 
-func createService(c ServiceConfig, needs *uint16) error {
+func createService(c ServiceConfig) error {
 	serviceTurn.Lock()
 	defer serviceTurn.Unlock()
 	manager, err := mgr.Connect()
@@ -108,7 +108,7 @@ func createService(c ServiceConfig, needs *uint16) error {
 		return err
 	}
 	defer manager.Disconnect() //nolint:errcheck // nothing is lost
-	handle, err := win.CreateService(manager.Handle, wide(c.Name), wide(c.Name), win.SERVICE_ALL_ACCESS, kind, startType(c.AtBoot), onError, wide(c.Command), nil, nil, needs, nil, nil)
+	handle, err := win.CreateService(manager.Handle, wide(c.Name), wide(c.Name), win.SERVICE_ALL_ACCESS, kind, startType(c.AtBoot), onError, wide(c.Command), nil, nil, nil, nil, nil)
 	if err != nil {
 		return err
 	}
@@ -117,20 +117,15 @@ func createService(c ServiceConfig, needs *uint16) error {
 
 func (local) PutService(c ServiceConfig) error {
 	// mgr would quote the command, and could not empty the list of dependencies.
-	var needs []uint16
-	for _, need := range c.Needs {
-		units, _ := win.UTF16FromString(need)
-		needs = append(needs, units...)
-	}
-	needs = append(needs, 0, 0)
-	err := createService(c, &needs[0])
+	var noNeeds [2]uint16
+	err := createService(c)
 	existed := errors.Is(err, win.ERROR_SERVICE_EXISTS)
 	if err != nil && !existed {
 		return err
 	}
 	return withService(c.Name, win.SERVICE_ALL_ACCESS, func(s *mgr.Service) (err error) {
 		if existed {
-			if err := win.ChangeServiceConfig(s.Handle, kind, startType(c.AtBoot), onError, wide(c.Command), nil, nil, &needs[0], wide("LocalSystem"), wide(""), nil); err != nil {
+			if err := win.ChangeServiceConfig(s.Handle, kind, startType(c.AtBoot), onError, wide(c.Command), nil, nil, &noNeeds[0], wide("LocalSystem"), wide(""), nil); err != nil {
 				return err
 			}
 		}
