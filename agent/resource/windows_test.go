@@ -80,7 +80,7 @@ func TestWindowsRebootsOnceAndResumes(t *testing.T) {
 	w.Boot()
 	w.settles("ask DISM, ask DISM, create network pods, start kubelet", newNode()...)
 
-	// https://github.com/Azure/acs-engine/issues/4001
+	// A boot may lose the network.
 	w.Boot()
 	clear(w.Networks)
 	w.settles("create network pods, start kubelet", newNode()...)
@@ -118,7 +118,6 @@ func TestWindowsDoesNotRebootForEver(t *testing.T) {
 	}
 }
 
-// https://github.com/Azure/aks-engine/issues/2432
 func TestARefusalOfHNSIsTheRunsFailure(t *testing.T) {
 	w := newWindows(t)
 	w.NeedsReboot["Containers"] = false

@@ -52,7 +52,7 @@ func newMachine(t *testing.T) (*wine.Machine, *config.Node) {
 }
 
 // serveAPI puts a real API server at the master's address. The test plays its controllers.
-func serveAPI(t *testing.T, m *wine.Machine) *apiserver.Server {
+func serveAPI(t *testing.T, m *wine.Machine) {
 	master := fixture.Master()
 	master.ControlPlane.Pools[0].OS = config.Windows
 	api := apiserver.Start(t, master)
@@ -88,7 +88,6 @@ func serveAPI(t *testing.T, m *wine.Machine) *apiserver.Server {
 			}
 		}
 	}()
-	return api
 }
 
 func relay(caller net.Conn, to string) {

@@ -205,7 +205,7 @@ func (m *Machine) Write(name string, content []byte) string {
 	m.t.Helper()
 	must(m.t, os.MkdirAll(filepath.Dir(m.Path(name)), 0o755))
 	must(m.t, os.WriteFile(m.Path(name), content, 0o644))
-	return "C:" + strings.ReplaceAll(name, "/", `\`)
+	return windows.Native(name)
 }
 
 func (m *Machine) showLogs() {

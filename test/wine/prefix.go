@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"embed"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -132,7 +132,7 @@ func keepWinesOwn(name, prefix, dir string) (forwarded string, err error) {
 		}
 	}
 	if forwarded == "" {
-		return "", io.ErrUnexpectedEOF
+		return "", fmt.Errorf("%s lists no exports of %s", dumper, library)
 	}
 	// With its signature, wine would look for it among its own under the new name.
 	return forwarded, os.WriteFile(filepath.Join(dir, copied+".dll"), bytes.Replace(image, []byte("Wine builtin"), []byte("Wine's copy,"), 1), 0o644)

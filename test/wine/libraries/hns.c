@@ -35,7 +35,6 @@ HRESULT WINAPI HcnOpenNetwork(REFGUID id, PHCN_NETWORK network, PWSTR *error) {
 HRESULT WINAPI HcnCreateNetwork(REFGUID wanted, PCWSTR settings, PHCN_NETWORK network, PWSTR *error) {
 	WCHAR text[MOST];
 	GUID id;
-	if (load(L"refuse", L"network", text)) return give(text, error), E_FAIL;
 	CoCreateGuid(&id);
 	HcnOpenNetwork(&id, network, error);
 	swprintf(text, MOST, L"{\"ID\":\"%ls\",%ls", *network, settings + 1);

@@ -26,7 +26,7 @@ func main() {
 		return
 	}
 	folder, _ := os.Getwd()
-	fmt.Fprintf(os.Stderr, "the stand-in for %s runs in %s, with NO_PROXY=%s\n", name, folder, os.Getenv("NO_PROXY"))
+	fmt.Fprintf(os.Stderr, "the stand-in for %s runs in %s\n", name, folder)
 	if text, err := os.ReadFile(`C:\standin\` + name + ".fail"); err == nil {
 		fmt.Fprintf(os.Stderr, "%s", text)
 		os.Exit(1)
