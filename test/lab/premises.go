@@ -11,13 +11,13 @@ import (
 	"keelson/test/lab/web"
 )
 
-// A Subnet describes one of the user's own.
+// A Subnet describes each of the user's own.
 type Subnet = deployment.Subnet
 
 // UseSubnets describes the user's own VNET to Deploy. After Deploy it changes
 // that VNET: a subnet that is no longer Unrouted has had the route table attached.
-func (l *Lab) UseSubnets(ctx context.Context, subnets ...Subnet) error {
-	_, err := resident.UseSubnets.Call(ctx, l.client, subnets)
+func (l *Lab) UseSubnets(ctx context.Context, each Subnet) error {
+	_, err := resident.UseSubnets.Call(ctx, l.client, each)
 	return err
 }
 

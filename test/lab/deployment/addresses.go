@@ -72,10 +72,8 @@ func (t *translation) addSubnets() {
 	}
 	if len(t.space) == 0 {
 		t.space = append(t.space, layout.Subnet(t.cluster()))
-		for _, s := range t.own {
-			if s.Range.IsValid() {
-				t.space = append(t.space, s.Range)
-			}
+		if t.own.Range.IsValid() {
+			t.space = append(t.space, t.own.Range)
 		}
 	}
 	// Azure counts the ranges of a route table, and so those of pods, as the VNET's.

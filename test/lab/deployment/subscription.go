@@ -20,8 +20,8 @@ import (
 type Subscription struct {
 	premises    layout.Premises
 	adjustments []layout.Adjustment
-	// own are the subnets of the user's VNET.
-	own []Subnet
+	// own describes the subnets of the user's VNET.
+	own Subnet
 	// stampAuthority is made for the first stamp.
 	stampAuthority web.Authority
 	logins         []login

@@ -22,7 +22,7 @@ const (
 	// Deploy answers with the reason why Microsoft's engine cannot be had, if that is why it did nothing.
 	Deploy      Method[Template, string]          = "Deploy"
 	Adjust      Method[[]layout.Adjustment, None] = "Adjust"
-	UseSubnets  Method[[]deployment.Subnet, None] = "UseSubnets"
+	UseSubnets  Method[deployment.Subnet, None]   = "UseSubnets"
 	Place       Method[Placement, None]           = "Place"
 	AddInstance Method[Placement, string]         = "AddInstance"
 	// DeleteMachine takes a host's name, and deletes its disks too.
@@ -106,8 +106,8 @@ func (s *server) Adjust(adjustments []layout.Adjustment, _ *None) error {
 	return s.manager.Alter(func(sub *deployment.Subscription) error { return sub.Adjust(adjustments...) })
 }
 
-func (s *server) UseSubnets(subnets []deployment.Subnet, _ *None) error {
-	return s.manager.Alter(func(sub *deployment.Subscription) error { return sub.UseSubnets(subnets) })
+func (s *server) UseSubnets(each deployment.Subnet, _ *None) error {
+	return s.manager.Alter(func(sub *deployment.Subscription) error { return sub.UseSubnets(each) })
 }
 
 func (s *server) Place(p Placement, _ *None) error {
