@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -31,8 +30,6 @@ type Options struct {
 	Location, ResourceGroup string
 	// Types also checks property names and types, which takes seconds for each template.
 	Types bool
-	// Progress receives the tool's messages as they come. The first run installs about 1 GB.
-	Progress io.Writer
 }
 
 // A Pair is the paths of a template and its parameters file.
@@ -53,7 +50,7 @@ func Run(ctx context.Context, o Options, pairs ...Pair) ([]Result, error) {
 
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "bash", append([]string{script}, o.arguments(pairs)...)...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, andTo(&stderr, o.Progress), time.Second
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	runErr := cmd.Run()
 	messages := strings.TrimSpace(stderr.String())
 	if err := checkAvailable(messages); err != nil {
@@ -73,13 +70,6 @@ func Run(ctx context.Context, o Options, pairs ...Pair) ([]Result, error) {
 		return nil, fmt.Errorf("arm-expand: %w: %s", errors.Join(ctx.Err(), runErr), messages)
 	}
 	return results, nil
-}
-
-func andTo(messages, progress io.Writer) io.Writer {
-	if progress == nil {
-		return messages
-	}
-	return io.MultiWriter(messages, progress)
 }
 
 func checkAvailable(messages string) error {

@@ -25,7 +25,7 @@ type Request struct {
 type Engine struct {
 	// Dir is a folder for the engine's files, which the caller removes.
 	Dir string
-	// Progress is as in Options.
+	// Progress, if set, receives the tool's messages as they come. The first run installs about 1 GB.
 	Progress io.Writer
 	// Start, if set, starts the engine's process in place of its own Start.
 	Start func(*exec.Cmd) error
@@ -79,7 +79,10 @@ func (e *Engine) command(dir string) (*exec.Cmd, error) {
 	}
 	cmd := exec.Command("bash", script, "--serve")
 	e.messages.Reset()
-	cmd.Env, cmd.Stderr = append(os.Environ(), "TMPDIR="+dir), andTo(&e.messages, e.Progress)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "TMPDIR="+dir), &e.messages
+	if e.Progress != nil {
+		cmd.Stderr = io.MultiWriter(&e.messages, e.Progress)
+	}
 	return cmd, nil
 }
 

@@ -79,12 +79,7 @@ func newCloud(changes ...func(*layout.Layout)) *cloud {
 	return c
 }
 
-func (c *cloud) Do(r *http.Request) (response *http.Response, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("no answer: %v", cause)
-		}
-	}()
+func (c *cloud) Do(r *http.Request) (*http.Response, error) {
 	var wire bytes.Buffer
 	if err := r.Write(&wire); err != nil {
 		return nil, err
@@ -95,12 +90,12 @@ func (c *cloud) Do(r *http.Request) (response *http.Response, err error) {
 	}
 	w := httptest.NewRecorder()
 	c.sites[r.URL.Scheme+"://"+r.URL.Hostname()].ServeHTTP(w, received)
-	response = w.Result()
+	response := w.Result()
 	response.Request = r
 	return response, nil
 }
 
-// get returns the status, or 0 for no answer, and the body.
+// get returns the status and the body.
 func (c *cloud) get(url, header, value string) (int, string) {
 	return c.send(http.MethodGet, url, "", header, value)
 }
@@ -198,8 +193,8 @@ func TestResourceManager(t *testing.T) {
 	expect(t, 401, "InvalidAuthenticationTokenAudience")(get(set+"/virtualMachines/7", "https://storage.azure.com"))
 	expect(t, 401, "InvalidAuthenticationToken")(c.get(arm+set+"/virtualMachines/7"+version, "Authorization", "Bearer made-up"))
 
-	misbehave(t, c, azure.Habit{Kind: azure.ShortListing, Omit: []int{46}, Requests: 1}, azure.Habit{Kind: azure.ShortListing, Requests: 1})
-	for _, want := range []string{"[[0 7]]", "[[0]]", "[[0 46] [7]]"} {
+	misbehave(t, c, azure.Habit{Kind: azure.ShortListing, Requests: 1})
+	for _, want := range []string{"[[0]]", "[[0 46] [7]]"} {
 		if got := fmt.Sprint(c.listed()); got != want {
 			t.Errorf("pages = %s, want %s", got, want)
 		}
@@ -221,21 +216,19 @@ func TestHabitsRunOut(t *testing.T) {
 			return c.get(arm+set+"/virtualMachines/7"+version, "Authorization", c.bearer(arm))
 		}
 
-		misbehave(t, c, azure.Habit{Kind: azure.Off, Requests: 1}, azure.Habit{Kind: azure.Updating, Requests: 1}, azure.Habit{Kind: azure.EmptyNetwork})
-		expect(t, 0, "abort")(instance())
+		misbehave(t, c, azure.Habit{Kind: azure.Updating, Requests: 1}, azure.Habit{Kind: azure.EmptyNetwork})
 		expect(t, 410, "")(instance())
 		expect(t, 200, `"interface":[]`)(instance())
 		c.Behave()
 		expect(t, 200, "macAddress")(instance())
 
-		misbehave(t, c, azure.Habit{Kind: azure.RoleMissing, For: time.Minute},
+		misbehave(t, c, azure.Habit{Kind: azure.RoleMissing, Requests: 1},
 			azure.Habit{Kind: azure.Throttled, Service: azure.ResourceManager, Requests: 2, RetryAfter: 5 * time.Second})
 		expect(t, 429, "")(vm())
 		time.Sleep(4 * time.Second)
 		expect(t, 429, "")(vm())
 		time.Sleep(5 * time.Second)
 		expect(t, 403, "AuthorizationFailed")(vm())
-		time.Sleep(time.Minute)
 		expect(t, 200, "")(vm())
 		if tally := c.Tally(); tally.Early != 1 || tally.Shown[azure.Throttled] != 2 {
 			t.Errorf("tally = %+v, want two throttled and one early", tally)
@@ -283,7 +276,7 @@ func TestBlobsWithMicrosoftsClient(t *testing.T) {
 
 			fetched := make([]byte, len(large))
 			fixture.Must(client.NewBlobClient("s/in blocks").DownloadBuffer(ctx, fetched, &blob.DownloadBufferOptions{BlockSize: 1 << 20}))
-			if !slices.Equal(fetched, large) || !slices.Equal(fixture.Must(c.ReadBlob("s/in blocks")), large) || len(c.Blobs()) != 4 {
+			if !slices.Equal(fetched, large) || len(c.Blobs()) != 4 {
 				t.Errorf("the blob came back changed, or is not one of four: %v", c.Blobs())
 			}
 		})

@@ -22,28 +22,25 @@ const (
 	Updating Kind = "updating"
 	// EmptyNetwork answers 200, with no interface.
 	EmptyNetwork Kind = "empty network"
-	// ShortListing leaves instances that exist out of a listing of interfaces.
+	// ShortListing leaves all instances but one out of a listing of interfaces.
 	ShortListing Kind = "short listing"
 	// SecretExpired refuses a service principal's secret, although it is the right one.
 	SecretExpired Kind = "secret expired"
 	// KeyDisabled refuses to encrypt and decrypt.
 	KeyDisabled Kind = "key disabled"
-	// Off closes the connection without an answer.
-	Off Kind = "off"
 )
 
 var (
 	allServices = []Service{Metadata, Login, ResourceManager, Storage, KeyVault}
 	// prone are the services that can have each kind of habit.
 	prone = map[Kind][]Service{
-		Throttled: allServices, Off: allServices, RoleMissing: {ResourceManager, Storage, KeyVault},
+		Throttled: allServices, RoleMissing: {ResourceManager, Storage, KeyVault},
 		Updating: {Metadata}, EmptyNetwork: {Metadata}, ShortListing: {ResourceManager},
 		SecretExpired: {Login}, KeyDisabled: {KeyVault},
 	}
 )
 
-// A Habit is a spell of bad behaviour. With neither Requests nor For it lasts
-// until Behave, and with both until the first runs out.
+// A Habit is a spell of bad behaviour. Without Requests it lasts until Behave.
 type Habit struct {
 	Kind Kind
 	// Service is every one that the kind fits, unless set.
@@ -52,13 +49,8 @@ type Habit struct {
 	Host string
 	// Requests is how many suffer. All the pages of a listing are one.
 	Requests int
-	// For counts from when the habit is switched on.
-	For time.Duration
-
 	// RetryAfter is for Throttled. It is rounded up to seconds, and at least one.
 	RetryAfter time.Duration
-	// Omit are the instances that ShortListing leaves out: all but one, unless set.
-	Omit []int
 }
 
 // A Tally says what the habits have done, and who has called.
@@ -80,7 +72,6 @@ type habits struct {
 
 type spell struct {
 	Habit
-	began time.Time
 	shown int
 }
 
@@ -104,7 +95,7 @@ func (s *Services) Misbehave(list ...Habit) error {
 		} else if h.Service != "" && !slices.Contains(services, h.Service) {
 			return fmt.Errorf("%q is a habit of %q, not of %q", h.Kind, services, h.Service)
 		}
-		spells = append(spells, &spell{Habit: h, began: time.Now()})
+		spells = append(spells, &spell{Habit: h})
 	}
 	s.habits.spells = append(s.habits.spells, spells...)
 	return nil
@@ -128,7 +119,7 @@ func (s *Services) Tally() Tally {
 func (h *habits) show(kind Kind, c *call) *Habit {
 	for _, s := range h.spells {
 		fits := s.Kind == kind && (s.Service == "" || s.Service == c.service) && (s.Host == "" || s.Host == c.machine.Name)
-		lasts := (s.Requests == 0 || s.shown < s.Requests) && (s.For == 0 || time.Since(s.began) < s.For)
+		lasts := s.Requests == 0 || s.shown < s.Requests
 		if fits && lasts {
 			if h.tally.Shown == nil {
 				h.tally.Shown = map[Kind]int{}

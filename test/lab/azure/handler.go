@@ -30,9 +30,6 @@ func (s *Services) decide(c *call, answer func(*call) reply) reply {
 	defer s.mu.Unlock()
 	c.machine = s.machineAt(c.from)
 	s.habits.noteArrival(c)
-	if s.habits.show(Off, c) != nil {
-		panic(http.ErrAbortHandler)
-	}
 	if habit := s.habits.show(Throttled, c); habit != nil {
 		return throttled(c.service).with("Retry-After", strconv.Itoa(s.habits.putOff(c, habit.RetryAfter)))
 	}

@@ -26,10 +26,8 @@ func (s *Services) listInterfaces(c *call, members []layout.Machine) reply {
 	if query.Has("$skiptoken") {
 		toCome := strings.Split(query.Get("$skiptoken"), "+")
 		members = slices.DeleteFunc(members, func(m layout.Machine) bool { return !slices.Contains(toCome, strconv.Itoa(m.VM.Instance)) })
-	} else if habit := s.habits.show(ShortListing, c); habit != nil && len(habit.Omit) == 0 {
+	} else if s.habits.show(ShortListing, c) != nil {
 		members = members[:min(1, len(members))]
-	} else if habit != nil {
-		members = slices.DeleteFunc(members, func(m layout.Machine) bool { return slices.Contains(habit.Omit, m.VM.Instance) })
 	}
 
 	var toCome []string

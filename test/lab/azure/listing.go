@@ -3,13 +3,11 @@ package azure
 import (
 	"encoding/base64"
 	"encoding/xml"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // blobsPerPage is small: the service may always return fewer than were asked for.
@@ -59,33 +57,17 @@ func (c *container) list(_ string, request *call) reply {
 }
 
 // A Blob describes one of the stored blobs, for a test.
-type Blob struct {
-	Name     string
-	Size     int
-	Modified time.Time
-}
+type Blob struct{ Name string }
 
 // Blobs returns the blobs of every container, in order of name.
 func (s *Services) Blobs() (blobs []Blob) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.containers {
-		for name, b := range c.blobs {
-			blobs = append(blobs, Blob{name, len(b.content), b.modified})
+		for name := range c.blobs {
+			blobs = append(blobs, Blob{name})
 		}
 	}
 	slices.SortFunc(blobs, func(a, b Blob) int { return strings.Compare(a.Name, b.Name) })
 	return blobs
-}
-
-// ReadBlob returns the content of one of them.
-func (s *Services) ReadBlob(name string) ([]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range s.containers {
-		if b := c.blobs[name]; b != nil {
-			return b.content, nil
-		}
-	}
-	return nil, fmt.Errorf("there is no blob %s", name)
 }
