@@ -3,9 +3,12 @@ package armexpand
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"keelson/test/fixture"
 )
 
 func TestAFailedTemplateDoesNotHideTheOthers(t *testing.T) {
@@ -26,8 +29,8 @@ func TestAFailedTemplateDoesNotHideTheOthers(t *testing.T) {
 			write("none.json", `{"parameters": {}}`)}
 	}
 	results, err := Run(t.Context(), Options{Location: "eastus", ResourceGroup: "mine"}, pair("bad.json", "[variables('subnet')]"), pair("good.json", "[resourceGroup().name]"))
-	if errors.Is(err, ErrUnavailable) && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if errors.Is(err, ErrUnavailable) {
+		fixture.Skip(t, err.Error())
 	} else if err != nil {
 		t.Fatal(err)
 	}
@@ -36,5 +39,16 @@ func TestAFailedTemplateDoesNotHideTheOthers(t *testing.T) {
 	}
 	if tables := results[1].OfType("microsoft.network/routetables"); results[1].Err() != nil || len(tables) != 1 || tables[0].Name != "mine" || tables[0].Location != "eastus" {
 		t.Errorf("the good template gave %+v", results[1])
+	}
+}
+
+func TestAnEngineThatCannotStartLeavesNoFiles(t *testing.T) {
+	for name, path := range map[string]string{"without bash": t.TempDir(), "when it is not started": os.Getenv("PATH")} {
+		t.Setenv("PATH", path)
+		engine := Engine{Dir: t.TempDir(), Start: func(*exec.Cmd) error { return ErrUnavailable }}
+		_, err := engine.Expand(Request{})
+		if left := fixture.Must(os.ReadDir(engine.Dir)); !errors.Is(err, ErrUnavailable) || len(left) > 0 {
+			t.Errorf("%s: error = %v, and %v is left", name, err, left)
+		}
 	}
 }

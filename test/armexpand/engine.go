@@ -23,7 +23,7 @@ type Request struct {
 
 // An Engine stays up between templates, which saves seconds on all but the first.
 type Engine struct {
-	// Dir is a folder for the engine's files, which the caller removes.
+	// Dir is where the engine makes a folder for its files: the temporary folder, unless set.
 	Dir string
 	// Progress, if set, receives the tool's messages as they come. The first run installs about 1 GB.
 	Progress io.Writer
@@ -31,6 +31,7 @@ type Engine struct {
 	Start func(*exec.Cmd) error
 
 	mu       sync.Mutex
+	scratch  string
 	cmd      *exec.Cmd
 	requests io.WriteCloser
 	results  *json.Decoder
@@ -44,15 +45,19 @@ func (e *Engine) Warm() error {
 	return e.warm()
 }
 
-func (e *Engine) warm() error {
+func (e *Engine) warm() (err error) {
 	if e.cmd != nil {
 		return nil
 	}
-	dir, err := os.MkdirTemp(e.Dir, "arm-expand-")
-	if err != nil {
+	if e.scratch, err = os.MkdirTemp(e.Dir, "arm-expand-"); err != nil {
 		return err
 	}
-	cmd, err := e.command(dir)
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, os.RemoveAll(e.scratch))
+		}
+	}()
+	cmd, err := e.command(e.scratch)
 	if err != nil {
 		return err
 	}
@@ -106,7 +111,7 @@ func (e *Engine) Expand(request Request) (result Result, err error) {
 	return result, fmt.Errorf("arm-expand: %w: %s", err, &e.messages)
 }
 
-// Close ends the engine.
+// Close ends the engine, and removes its files.
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -119,7 +124,7 @@ func (e *Engine) stop() error {
 		return nil
 	}
 	e.cmd = nil
-	return errors.Join(e.requests.Close(), cmd.Wait())
+	return errors.Join(e.requests.Close(), cmd.Wait(), os.RemoveAll(e.scratch))
 }
 
 // unpack writes the script into a folder, and returns its path.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,9 +33,8 @@ const (
 var engine armexpand.Engine
 
 func TestMain(m *testing.M) {
-	engine.Dir = fixture.Must(os.MkdirTemp("", "engine"))
+	defer engine.Close()
 	m.Run()
-	_ = errors.Join(engine.Close(), os.RemoveAll(engine.Dir))
 }
 
 // A template is the minimal example with settings, as ARM's engine expands it.

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -45,9 +44,8 @@ const (
 var engine armexpand.Engine
 
 func TestMain(m *testing.M) {
-	engine.Dir = fixture.Must(os.MkdirTemp("", "engine"))
+	defer engine.Close()
 	m.Run()
-	_ = errors.Join(engine.Close(), os.RemoveAll(engine.Dir))
 }
 
 // A ground has machines that are only names, and hands requests straight to the services.
