@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os/exec"
@@ -150,18 +149,7 @@ func (h *Host) restart(ctx context.Context, loss machine.Loss) error {
 }
 
 // A Result is what a command printed, and how it ended.
-type Result struct {
-	Stdout, Stderr string
-	ExitCode       int
-}
+type Result = command.Result
 
 // Capture runs a command. Its error says only that the command could not be run.
-func Capture(cmd *exec.Cmd) (Result, error) {
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := cmd.Run()
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		err = nil
-	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, err
-}
+func Capture(cmd *exec.Cmd) (Result, error) { return command.Capture(cmd) }

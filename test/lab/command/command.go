@@ -3,6 +3,7 @@ package command
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,23 @@ func Output(cmd *exec.Cmd) (string, error) {
 func Run(cmd *exec.Cmd) error {
 	_, err := Output(cmd)
 	return err
+}
+
+// A Result is what a command printed, and how it ended.
+type Result struct {
+	Stdout, Stderr string
+	ExitCode       int
+}
+
+// Capture runs cmd. A command that fails is a result, not an error.
+func Capture(cmd *exec.Cmd) (Result, error) {
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if _, exited := errors.AsType[*exec.ExitError](err); exited {
+		err = nil
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, err
 }
 
 // Tail returns the end of a program's output, where the cause of a failure is.

@@ -134,7 +134,7 @@ func (m *Manager) execute(machine layout.Machine, r, before *run) {
 			m.say("the script that was planted on %s exited with %d (%v): %s", machine.Name, o.ExitCode, err, o.Stderr)
 		}
 	}
-	began, o := time.Now(), Outcome{}
+	began, o := time.Now(), command.Result{}
 	if err == nil {
 		o, err = m.ground.Run(machine.Name, machine.Provision...)
 	}

@@ -29,6 +29,7 @@ import (
 	"keelson/test/armexpand"
 	"keelson/test/fixture"
 	"keelson/test/lab/azure"
+	"keelson/test/lab/command"
 	"keelson/test/lab/deployment"
 	"keelson/test/lab/labtest"
 	"keelson/test/lab/layout"
@@ -57,7 +58,7 @@ type ground struct {
 	hosts  map[string]layout.Machine
 	events []string
 	// script decides how a host's extension ends.
-	script func(host string) manager.Outcome
+	script func(host string) command.Result
 }
 
 func (g *ground) note(event string, m layout.Machine) error {
@@ -87,18 +88,18 @@ func (g *ground) Show(l layout.Layout) error {
 	return nil
 }
 
-func (g *ground) Run(name string, _ ...string) (manager.Outcome, error) {
+func (g *ground) Run(name string, _ ...string) (command.Result, error) {
 	err := g.note("run "+name, layout.Machine{})
 	g.mu.Lock()
 	script := g.script
 	g.mu.Unlock()
 	if script == nil {
-		return manager.Outcome{}, err
+		return command.Result{}, err
 	}
 	return script(name), err
 }
 
-func (g *ground) setScript(script func(string) manager.Outcome) {
+func (g *ground) setScript(script func(string) command.Result) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.script = script

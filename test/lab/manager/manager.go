@@ -11,6 +11,7 @@ import (
 
 	"keelson/test/armexpand"
 	"keelson/test/lab/azure"
+	"keelson/test/lab/command"
 	"keelson/test/lab/deployment"
 	"keelson/test/lab/layout"
 )
@@ -30,13 +31,7 @@ type Ground interface {
 	Reboot(name string) error
 	Destroy(name string) error
 	// Run runs a command on a machine, as root.
-	Run(name string, args ...string) (Outcome, error)
-}
-
-// An Outcome is what a command printed, and how it ended.
-type Outcome struct {
-	Stdout, Stderr string
-	ExitCode       int
+	Run(name string, args ...string) (command.Result, error)
 }
 
 // A Manager holds the lab's subscription.

@@ -18,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 
 	"keelson/test/fixture"
+	"keelson/test/lab/command"
 	"keelson/test/lab/deployment"
 	"keelson/test/lab/manager"
 )
@@ -34,8 +35,8 @@ func deployed(t *testing.T) (cloud, template) {
 func TestAFailedExtensionFailsItsDeployment(t *testing.T) {
 	whole, c := minimal(t), newCloud(t)
 	c.refused(await(c.begin("early", whole.only(deployment.ExtensionType), "1")), "ResourceNotFound", "identity")
-	c.setScript(func(host string) manager.Outcome {
-		return manager.Outcome{Stdout: "lost" + strings.Repeat("x", 4096), Stderr: "the verdict of " + host, ExitCode: 50}
+	c.setScript(func(host string) command.Result {
+		return command.Result{Stdout: "lost" + strings.Repeat("x", 4096), Stderr: "the verdict of " + host, ExitCode: 50}
 	})
 	c.refused(await(c.begin("whole", whole, "1")), "DeploymentFailed", "VMExtensionProvisioningError", "exit status=50", "the verdict of "+master, "the verdict of "+first)
 
@@ -71,10 +72,10 @@ func TestADeploymentWaitsAndCanBePreempted(t *testing.T) {
 		}
 	}
 	started, release := make(chan string), make(chan struct{})
-	c.setScript(func(host string) manager.Outcome {
+	c.setScript(func(host string) command.Result {
 		started <- host
 		<-release
-		return manager.Outcome{}
+		return command.Result{}
 	})
 	writes := len(c.Record().Writes)
 	earlier := fixture.Must(c.begin("part", part, "2"))

@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"keelson/test/lab/command"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/machine"
-	"keelson/test/lab/manager"
 )
 
 // ground is the lab as its Resource Manager sees it.
@@ -72,17 +70,17 @@ func (g ground) Change(was, now layout.Machine) error {
 	return g.followAuthority(now.Config)
 }
 
-func (g ground) Run(name string, args ...string) (manager.Outcome, error) {
+func (g ground) Run(name string, args ...string) (command.Result, error) {
 	cmd, err := g.command(name, args...)
 	if err != nil {
-		return manager.Outcome{}, err
+		return command.Result{}, err
 	}
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 5*time.Second
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		return manager.Outcome{}, err
+	cmd.WaitDelay = 5 * time.Second
+	result, err := command.Capture(cmd)
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil // a script may leave a process that still holds its output
 	}
-	return manager.Outcome{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode()}, nil
+	return result, err
 }
 
 // command returns one that runs on a host.
