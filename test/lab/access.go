@@ -79,13 +79,13 @@ func (l *Lab) stranger(ctx context.Context, address netip.Addr) (string, error) 
 
 // azureEnvironment has the names that Azure's SDKs and CLI read, where they have one.
 func azureEnvironment(cloud layout.Cloud) map[string]string {
-	// The rest of the default chain would dial the real metadata address.
-	variables := map[string]string{"AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential"}
-	maps.Copy(variables, map[string]string{
+	variables := map[string]string{
 		"AZURE_TENANT_ID": layout.Tenant, "AZURE_SUBSCRIPTION_ID": layout.Subscription,
 		"AZURE_CLIENT_ID": layout.OperatorLogin.ClientID, "AZURE_CLIENT_SECRET": layout.OperatorLogin.Secret,
 		"AZURE_AUTHORITY_HOST": cloud.Login, "AZURE_RESOURCE_MANAGER_ENDPOINT": cloud.ResourceManager,
-	})
+		// The rest of the default chain would dial the real metadata address.
+		"AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+	}
 	if cloud.Stamp != nil && cloud.Stamp.ADFS {
 		variables["AZURE_TENANT_ID"] = "adfs"
 	}

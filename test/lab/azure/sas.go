@@ -2,9 +2,6 @@ package azure
 
 import (
 	"cmp"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
@@ -60,9 +57,7 @@ func sasTime(text string) (time.Time, bool) {
 
 // Sign returns the signature of the fields of a token for a container's or a blob's path.
 func Sign(account string, key []byte, path string, query url.Values) string {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(signedText(account, path, query)))
-	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	return signature(key, signedText(account, path, query))
 }
 
 // signedText is the string to sign, whose fields depend on the signature's version.

@@ -26,9 +26,13 @@ func signedBy(account layout.StorageAccount, r *http.Request) bool {
 	if err != nil || time.Since(sent).Abs() > 15*time.Minute {
 		return false
 	}
-	mac := hmac.New(sha256.New, account.Key)
-	mac.Write([]byte(stringToSign(account.Name, r)))
-	return r.Header.Get("Authorization") == "SharedKey "+account.Name+":"+base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	return r.Header.Get("Authorization") == "SharedKey "+account.Name+":"+signature(account.Key, stringToSign(account.Name, r))
+}
+
+func signature(key []byte, text string) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(text))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
 func stringToSign(account string, r *http.Request) string {

@@ -148,15 +148,12 @@ func (t *translation) connect(m *layout.Machine, nic networkInterface) {
 	}
 }
 
-// wireServer is where Azure's own DNS server is, for which the lab's stands in.
-var wireServer = netip.MustParseAddr("168.63.129.16")
-
 // useResolvers does what DHCP would with an interface's own DNS servers.
 func (t *translation) useResolvers(m *layout.Machine, servers []netip.Addr) {
 	m.VM.DNSServers = servers
 	var text []byte
 	for _, server := range servers {
-		if server == wireServer {
+		if server == layout.WireServer {
 			server = layout.Resolver
 		}
 		if !server.Is4() || !server.IsGlobalUnicast() {

@@ -34,6 +34,10 @@ var (
 	Metadata = netip.MustParseAddr("198.18.2.254")
 )
 
+// WireServer looks public, but is Azure's own, and has its DNS server. Nothing
+// in the lab may be led to it.
+var WireServer = netip.MustParseAddr("168.63.129.16")
+
 // A Layout is a cluster's infrastructure.
 type Layout struct {
 	Machines []Machine

@@ -26,7 +26,7 @@ func (n *Network) CloseOff() error {
 
 // occupy gives the fabric an address, at which every host reaches it whatever its rules.
 func occupy(address netip.Addr) error {
-	if !address.Is4() || !address.IsGlobalUnicast() || address == wireServer {
+	if !address.Is4() || !address.IsGlobalUnicast() || address == layout.WireServer {
 		return fmt.Errorf("nothing in the lab can be at %s", address)
 	}
 	return bringUp("lo", single(address))

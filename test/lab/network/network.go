@@ -19,6 +19,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,9 +34,6 @@ import (
 const uplink = "uplink"
 
 var (
-	// Resolver is the DNS server of hosts and of the operator.
-	Resolver = layout.Resolver
-
 	sites       = netip.MustParsePrefix("198.18.0.0/24")
 	fabricEdge  = netip.MustParsePrefix("198.18.2.1/30")
 	internetEnd = netip.PrefixFrom(layout.Operator, fabricEdge.Bits())
@@ -72,7 +70,7 @@ type Network struct {
 func New() (*Network, error) {
 	if links, err := netlink.LinkList(); err != nil {
 		return nil, err
-	} else if hasCarrier(links) {
+	} else if slices.ContainsFunc(links, func(link netlink.Link) bool { return link.Attrs().Flags&net.FlagUp != 0 }) {
 		return nil, errors.New("refusing to build the lab in a network namespace that is in use")
 	}
 	internet, err := newNamespace()
@@ -86,7 +84,7 @@ func New() (*Network, error) {
 	n := &Network{
 		internet: internet, visitor: visitor, stopProbes: func() {},
 		ports: map[string]*port{}, podRanges: map[netip.Prefix]string{}, siteNames: map[string]netip.Addr{},
-		cuts: map[[2]string]bool{}, strangers: map[netip.Addr]netns.NsHandle{}, resolvers: map[netip.Addr]bool{Resolver: true},
+		cuts: map[[2]string]bool{}, strangers: map[netip.Addr]netns.NsHandle{}, resolvers: map[netip.Addr]bool{layout.Resolver: true},
 	}
 	link := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: uplink}, PeerName: uplink, PeerNamespace: netlink.NsFd(internet)}
 	if err := netlink.LinkAdd(link); err != nil {
@@ -94,19 +92,19 @@ func New() (*Network, error) {
 	}
 	return n, errors.Join(
 		becomeRouter(),
-		bringUp("lo", single(Resolver), single(layout.Metadata)),
+		bringUp("lo", single(layout.Resolver), single(layout.Metadata)),
 		bringUp(uplink, fabricEdge),
 		route(everywhere, uplink, internetEnd.Addr()),
-		n.serveDNS(Resolver, true),
+		n.serveDNS(layout.Resolver, true),
 		Within(internet, func() error {
 			return errors.Join(
 				becomeRouter(),
-				bringUp("lo", single(Resolver)),
+				bringUp("lo", single(layout.Resolver)),
 				bringUp(uplink, internetEnd),
 				holdSites(),
 				route(layout.PublicAddresses, uplink, fabricEdge.Addr()),
 				route(layout.DefaultOutbound, uplink, fabricEdge.Addr()),
-				n.serveDNS(Resolver, false),
+				n.serveDNS(layout.Resolver, false),
 			)
 		}),
 	)
@@ -124,23 +122,11 @@ func holdSites() error {
 	})
 }
 
-func hasCarrier(links []netlink.Link) bool {
-	for _, link := range links {
-		if link.Attrs().Flags&net.FlagUp != 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // InternetFD is the descriptor by which this process holds the internet's namespace.
 func (n *Network) InternetFD() int { return int(n.internet) }
 
 // VisitorFD is the same for the namespace at layout.Network.Visitor.
 func (n *Network) VisitorFD() int { return int(n.visitor) }
-
-// wireServer looks public, but is Azure's own, and nothing in the lab may be led to it.
-var wireServer = netip.MustParseAddr("168.63.129.16")
 
 // CanServe reports whether a site can have this name or address.
 func CanServe(host string) bool {
@@ -148,7 +134,7 @@ func CanServe(host string) bool {
 	if err != nil {
 		return host != "" && !strings.EqualFold(host, "localhost")
 	}
-	return address.Is4() && address.IsGlobalUnicast() && !address.IsPrivate() && address != wireServer
+	return address.Is4() && address.IsGlobalUnicast() && !address.IsPrivate() && address != layout.WireServer
 }
 
 // Listen opens a port on the internet for a site, and gives its name an address.

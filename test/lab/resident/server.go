@@ -71,7 +71,7 @@ func serve(status Status) error {
 	s.status.InternetFD, s.status.VisitorFD = s.network.InternetFD(), s.network.VisitorFD()
 	s.around = machine.Surroundings{
 		Dir: status.Dir, Authority: s.web.Authority(), Attach: s.network.Attach,
-		ResolvConf: fmt.Appendf(nil, "nameserver %s\n", network.Resolver),
+		ResolvConf: fmt.Appendf(nil, "nameserver %s\n", layout.Resolver),
 	}
 	listener, err := net.Listen("unix", socketPath)
 	if err := errors.Join(
