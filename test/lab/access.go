@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"keelson/test/lab/layout"
+	"keelson/test/lab/network"
 	"keelson/test/lab/resident"
 )
 
@@ -69,6 +71,11 @@ func (l *Lab) CallFrom(ctx context.Context, address netip.Addr, args ...string) 
 	}
 	cloud, err := resident.GetCloud.Call(ctx, l.client, resident.None{})
 	return l.local(ctx, from, args, azureEnvironment(cloud)), err
+}
+
+// Dial connects to a host's address and port, whatever the security rules say.
+func (l *Lab) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return network.DialFrom(ctx, l.client.Fabric(), address)
 }
 
 // stranger returns the path of a network namespace at a public address.

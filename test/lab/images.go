@@ -10,7 +10,6 @@ import (
 	"keelson/test/lab/machine"
 	"keelson/test/lab/resident"
 	"keelson/test/lab/supply"
-	"keelson/test/lab/web"
 )
 
 // An Image is the lab's system with what a user has added. Its folders can be read on this machine.
@@ -41,10 +40,4 @@ func UserData(text []byte) []layout.File {
 		{Path: seed + "meta-data", Content: []byte("instance-id: lab\n"), Mode: 0o600},
 		{Path: seed + "user-data", Content: text, Mode: 0o600},
 	}
-}
-
-// Publish serves files of this machine on the lab's internet, such as the package that an image is made from.
-func (l *Lab) Publish(ctx context.Context, files web.Catalog) error {
-	_, err := resident.Publish.Call(ctx, l.client, files)
-	return err
 }

@@ -75,14 +75,14 @@ func Start(ctx context.Context, o Options) (*Lab, error) {
 	if _, err := os.Stat("/proc/sys/net/bridge"); err != nil {
 		return nil, errors.New("pods need the kernel module br_netfilter, and the lab leaves this machine's kernel alone: run `modprobe br_netfilter` first")
 	}
-	checkout, err := Checkout()
+	store, err := Store(o.Progress)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lab{progress: &lockedWriter{w: o.Progress}, agent: o.Agent, provisionTimeout: o.ProvisionTimeout}
 	settings := resident.Settings{
 		Dir: stateDir(home), Folder: o.Folder, RealProvider: o.RealCloudProvider,
-		Store: filepath.Join(home, "store"), Modules: filepath.Join(checkout, "test", "programs"),
+		Store: store.Cache.Dir, Modules: store.Modules,
 	}
 	if err := l.replace(ctx, o.Folder); err != nil {
 		return nil, err

@@ -3,51 +3,15 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
-	"keelson/test/lab/layout"
 	"keelson/test/lab/manager"
 	"keelson/test/lab/resident"
 )
-
-// Prepare makes the lab the cloud that a model describes, with the model's service
-// principals and proxy. Deploy does so by itself. So does Operator, on a lab
-// that is still empty, for the model after -m among its arguments.
-func (l *Lab) Prepare(ctx context.Context, model string) error {
-	premises, err := layout.ReadPremises(model)
-	if err == nil {
-		_, err = resident.Prepare.Call(ctx, l.client, resident.Preparation{Premises: premises})
-	}
-	return err
-}
-
-// guessPremises reads what keelson's arguments say of its cloud. It is for keelson to refuse a model that cannot be read.
-func guessPremises(args []string) resident.Preparation {
-	premises, err := layout.ReadPremises(flagValue(args, "-m", "--api-model"))
-	if err != nil {
-		return resident.Preparation{Guess: true}
-	}
-	premises.Location = cmp.Or(flagValue(args, "-l", "--location"), premises.Location)
-	return resident.Preparation{Premises: premises, Guess: true}
-}
-
-func flagValue(args []string, names ...string) string {
-	for i, arg := range args {
-		if name, value, joined := strings.Cut(arg, "="); joined && slices.Contains(names, name) {
-			return value
-		} else if slices.Contains(names, arg) && i+1 < len(args) {
-			return args[i+1]
-		}
-	}
-	return ""
-}
 
 // Adjust applies adjustments to the hosts that templates make from now on.
 func (l *Lab) Adjust(ctx context.Context, adjustments ...Adjustment) error {

@@ -8,6 +8,7 @@ import (
 	"keelson/agent/config"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/resident"
+	"keelson/test/lab/web"
 )
 
 // Offer has the lab's publishers serve all that a node config names, and returns
@@ -31,5 +32,11 @@ func (l *Lab) BreakAPIServer(ctx context.Context, version string) error {
 // MendAPIServer serves the real image again. A host keeps the one that it has pulled.
 func (l *Lab) MendAPIServer(ctx context.Context, version string) error {
 	_, err := resident.MendAPIServer.Call(ctx, l.client, version)
+	return err
+}
+
+// Publish serves files of this machine on the lab's internet, such as the package that an image is made from.
+func (l *Lab) Publish(ctx context.Context, files web.Catalog) error {
+	_, err := resident.Publish.Call(ctx, l.client, files)
 	return err
 }
