@@ -4,27 +4,25 @@ package resident
 
 import (
 	"errors"
-	"log"
 	"net/netip"
 	"net/url"
 	"os"
 
 	"keelson/test/lab/azure"
 	"keelson/test/lab/layout"
-	"keelson/test/lab/network"
 	"keelson/test/lab/web"
 )
 
-// The resident's methods for Key Vault, the route table and what surrounds the VNET.
+// The resident's methods for Azure's services.
 const (
+	GetCloud        Method[None, layout.Cloud]                = "Cloud"
+	Misbehave       Method[[]azure.Habit, None]               = "Misbehave"
+	Behave          Method[None, None]                        = "Behave"
+	GetTally        Method[None, azure.Tally]                 = "Tally"
+	ListBlobs       Method[None, []azure.Blob]                = "Blobs"
 	RotateKey       Method[None, string]                      = "RotateKey"
 	ListKeyVersions Method[None, []string]                    = "KeyVersions"
 	GetRoutes       Method[None, map[netip.Prefix]netip.Addr] = "Routes"
-	ServeProxy      Method[web.Proxy, None]                   = "ServeProxy"
-	GetProxied      Method[None, []web.ProxyRequest]          = "Proxied"
-	GetQueries      Method[None, []network.Query]             = "Queries"
-	// GetStranger returns the resident's descriptor for a namespace at a public address.
-	GetStranger Method[netip.Addr, int] = "Stranger"
 )
 
 func (s *server) setCloud(l layout.Layout) error {
@@ -32,11 +30,6 @@ func (s *server) setCloud(l layout.Layout) error {
 	becomesStamp := s.cloud.Stamp == nil && l.Cloud.Stamp != nil
 	s.cloud = l.Cloud
 	s.mu.Unlock()
-	s.azure.OnRoutes(func(hops map[netip.Prefix]netip.Addr) {
-		if err := s.network.FollowTable(hops); err != nil {
-			log.Print(err)
-		}
-	})
 	stamp, services := l.Cloud.Stamp, map[string]web.Service{}
 	var names []string
 	for origin, handler := range s.azure.Update(l.Cloud, l.Machines) {
@@ -96,26 +89,4 @@ func (s *server) KeyVersions(_ None, versions *[]string) error {
 func (s *server) Routes(_ None, hops *map[netip.Prefix]netip.Addr) error {
 	*hops = s.azure.Routes()
 	return nil
-}
-
-func (s *server) ServeProxy(p web.Proxy, _ *None) error {
-	if err := s.web.ServeProxy(p, s.network.ListenInside, s.network.DialSite); err != nil || p.Optional {
-		return err
-	}
-	return s.network.CloseOff()
-}
-
-func (s *server) Proxied(_ None, requests *[]web.ProxyRequest) error {
-	*requests = s.web.ProxyRequests()
-	return nil
-}
-
-func (s *server) Queries(_ None, queries *[]network.Query) error {
-	*queries = s.network.Queries()
-	return nil
-}
-
-func (s *server) Stranger(at netip.Addr, fd *int) (err error) {
-	*fd, err = s.network.StrangerFD(at)
-	return err
 }

@@ -5,13 +5,12 @@ package resident
 import (
 	"path/filepath"
 
-	"keelson/test/lab/azure"
 	"keelson/test/lab/layout"
 	"keelson/test/lab/machine"
 	"keelson/test/lab/web"
 )
 
-// The resident's methods.
+// The resident's methods for hosts and for what is served. The others stand beside their code.
 const (
 	GetStatus   Method[None, Status]         = "Status"
 	Configure   Method[layout.Network, None] = "Configure"
@@ -32,12 +31,6 @@ const (
 	HealHost Method[string, None]   = "HealHost"
 	// Administer gives the lab a kubeconfig, with which it plays the cloud controller from now on.
 	Administer Method[[]byte, None] = "Administer"
-
-	GetCloud  Method[None, layout.Cloud]  = "Cloud"
-	Misbehave Method[[]azure.Habit, None] = "Misbehave"
-	Behave    Method[None, None]          = "Behave"
-	GetTally  Method[None, azure.Tally]   = "Tally"
-	ListBlobs Method[None, []azure.Blob]  = "Blobs"
 )
 
 // None is no argument, or no result.

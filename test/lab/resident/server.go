@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
+	"net/netip"
 	"net/rpc"
 	"os"
 	"slices"
@@ -23,7 +25,7 @@ import (
 	"keelson/test/lab/web"
 )
 
-// A server implements the methods that protocol.go lists, in the form that net/rpc asks for.
+// A server implements each Method of this package, in the form that net/rpc asks for.
 type server struct {
 	status      Status
 	network     *network.Network
@@ -62,6 +64,11 @@ func serve(status Status) error {
 	if s.network, err = network.New(); err != nil {
 		return err
 	}
+	s.azure.OnRoutes(func(hops map[netip.Prefix]netip.Addr) {
+		if err := s.network.FollowTable(hops); err != nil {
+			log.Print(err)
+		}
+	})
 	if s.web, err = web.NewServer(s.network.Listen); err != nil {
 		return err
 	}

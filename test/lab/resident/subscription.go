@@ -76,7 +76,7 @@ func (s *server) Prepare(p Preparation, _ *None) error {
 	taken := false
 	err := s.manager.Alter(func(sub *deployment.Subscription) error {
 		if p.Guess && (s.prepared || p.Location == "" || len(sub.Resources()) > 0) {
-			return sub.Adjust()
+			return sub.Adjust() // changes nothing, but an empty lab then has the public cloud's services
 		}
 		s.prepared, taken = !p.Guess, true
 		return sub.Prepare(p.Premises)
