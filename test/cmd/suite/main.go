@@ -25,7 +25,12 @@ type tally struct {
 	mu             sync.Mutex
 	passed, failed int
 	skipped        []string
+	failing        map[string]bool     // packages in which a test has failed
 	output         map[string][]string // by package and test, until it ends
+}
+
+func newTally() *tally {
+	return &tally{failing: map[string]bool{}, output: map[string][]string{}}
 }
 
 func main() {
@@ -53,7 +58,7 @@ func run(args []string) error {
 
 	// The first lab compiles its programs, and needs every core. Later ones mostly
 	// wait, which leaves room for the other packages.
-	t, rest := &tally{output: map[string][]string{}}, min(1, len(labs))
+	t, rest := newTally(), min(1, len(labs))
 	err = t.run(test, labs[:rest])
 	beside := make(chan error)
 	go func() { beside <- t.run(politely, others) }()
@@ -127,7 +132,11 @@ func (t *tally) add(e event) {
 			fmt.Printf("    %s (%.0fs)\n", e.Test, e.Elapsed)
 		}
 	case "fail":
-		t.failed++
+		// A package counts only if no test of its own explains its failure.
+		if e.Test != "" || !t.failing[e.Package] {
+			t.failed++
+		}
+		t.failing[e.Package] = true
 		for name, lines := range t.output {
 			// When a package fails, what is left is of tests that a panic or a timeout cut short.
 			if name == key || e.Test == "" && strings.HasPrefix(name, key) {
