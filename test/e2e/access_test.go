@@ -11,19 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"keelson/agent/config"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 )
-
-func clientWith(t *testing.T, l *lab.Lab, token string, certAndKey []byte) *kubernetes.Clientset {
-	c := rest.AnonymousClientConfig(fixture.Must(l.RESTConfig(t.Context())))
-	c.BearerToken, c.CertData, c.KeyData = token, certAndKey, certAndKey
-	return fixture.Must(kubernetes.NewForConfig(c))
-}
 
 // workersReadNoSecrets finds every key and token on a worker, and tries each.
 func workersReadNoSecrets(t *testing.T, l *lab.Lab, master, worker node) {

@@ -10,9 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"keelson/agent/config"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
+	"keelson/test/lab/layout"
 )
 
 // provisionAll provisions some hosts, or all, and does not wait out the agent's own 20 minutes.
@@ -33,4 +38,39 @@ func needSoak(t *testing.T) {
 // chosenSeed is for the scenarios that draw their cases.
 func chosenSeed() uint64 {
 	return fixture.Must(strconv.ParseUint(cmp.Or(os.Getenv("KEELSON_SEED"), "1"), 10, 64))
+}
+
+const kubernetesConfig = "orchestratorProfile.kubernetesConfig."
+
+const labGroupID = "/subscriptions/" + layout.Subscription + "/resourceGroups/lab"
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t *testing.T, try func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		if err := try(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
+
+func setFlag(flags *config.Flags, name, value string) {
+	if *flags == nil {
+		*flags = config.Flags{}
+	}
+	(*flags)[name] = value
+}
+
+func clientWith(t *testing.T, l *lab.Lab, token string, certAndKey []byte) *kubernetes.Clientset {
+	c := rest.AnonymousClientConfig(fixture.Must(l.RESTConfig(t.Context())))
+	c.BearerToken, c.CertData, c.KeyData = token, certAndKey, certAndKey
+	return fixture.Must(kubernetes.NewForConfig(c))
 }

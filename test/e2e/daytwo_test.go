@@ -23,8 +23,15 @@ import (
 	"keelson/test/lab/labtest"
 )
 
-// deployTime is for a lab that shares its machine with other tests.
-const deployTime = 5 * time.Minute
+// The limits of keelson's commands are for a lab that shares its machine with other tests.
+const (
+	// answerTime is for a command that waits for no machine.
+	answerTime  = 90 * time.Second
+	scaleTime   = 4 * time.Minute
+	deployTime  = 5 * time.Minute
+	upgradeTime = 12 * time.Minute
+	rotateTime  = 15 * time.Minute
+)
 
 // A dayTwo runs the built keelson where an operator sits, against the lab's Azure.
 type dayTwo struct {

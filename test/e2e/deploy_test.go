@@ -26,9 +26,6 @@ import (
 	"keelson/test/lab/layout"
 )
 
-// answerTime is for a command that waits for no machine.
-const answerTime = 90 * time.Second
-
 // A deployResult is what deploy prints with --output json.
 type deployResult struct {
 	ExitCode int

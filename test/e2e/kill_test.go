@@ -14,14 +14,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"keelson/agent/report"
-	"keelson/agent/runs"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
 )
-
-const provisionLog = "/var/log/azure/cluster-provision.log"
 
 // A moment is some time after a run has begun on a resource. Unlike a time from the
 // start, it means the same on a busy machine, and in a run that follows a killed one.
@@ -175,24 +172,6 @@ func (n node) cutPower(m moment) {
 	must(n.t, n.Reboot(n.t.Context()))
 	n.t.Logf("cut the power at %s", m.resource)
 	n.awaitResult()
-}
-
-// awaitResult waits, without running anything, for a run to succeed.
-func (n node) awaitResult() {
-	n.t.Helper()
-	n.sh("for i in $(seq 1200); do [ ! -e " + runs.ResultFile + " ] || [ -n \"$(ls /run/keelson/runs)\" ] || break; sleep 0.1; done")
-	if status := n.status("--timeout=1ms"); status.Last == nil || status.Last.Failure != nil || status.Origin == nil {
-		n.t.Fatalf("no run has succeeded by itself:\n%s", n.sh("agent status 2>&1 || :; journalctl -n 40 -u 'keelson-*'"))
-	}
-}
-
-func (n node) status(flags ...string) (status report.Status) {
-	n.t.Helper()
-	run := fixture.Must(n.RunAgent(n.t.Context(), append([]string{"status", "--output=json"}, flags...)...))
-	if err := json.Unmarshal([]byte(run.Stdout), &status); err != nil || status.ExitCode != run.ExitCode {
-		n.t.Fatalf("status: exit %d, %v:\n%s%s", run.ExitCode, err, run.Stdout, run.Stderr)
-	}
-	return status
 }
 
 func (n node) wantState(want string) {

@@ -4,98 +4,23 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"keelson/agent/etcd"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
 	"keelson/test/lab/layout"
 )
-
-func masters(t *testing.T, l *lab.Lab) (all []node) {
-	for _, h := range fixture.Must(l.Hosts(t.Context())) {
-		if h.Role == "master" {
-			all = append(all, node{h, t})
-		}
-	}
-	return all
-}
-
-// together does something on several nodes at once.
-func together[T any](nodes []node, do func(node) T) []T {
-	results := make([]T, len(nodes))
-	var all sync.WaitGroup
-	for i, n := range nodes {
-		all.Go(func() { results[i] = do(n) })
-	}
-	all.Wait()
-	return results
-}
-
-func (n node) extension() lab.Result { return fixture.Must(n.RunExtension(n.t.Context())) }
-
-func (n node) agent(args ...string) lab.Result {
-	return fixture.Must(n.RunAgent(n.t.Context(), args...))
-}
-
-func wantSuccess(t *testing.T, results ...lab.Result) {
-	t.Helper()
-	for _, r := range results {
-		if r.ExitCode != 0 {
-			t.Fatalf("exit %d:\n%s%s", r.ExitCode, r.Stdout, r.Stderr)
-		}
-		for line := range strings.Lines(r.Stdout) {
-			if strings.HasPrefix(line, "changed   etcd  ") || strings.HasPrefix(line, "Provisioned") {
-				t.Log(strings.Join(strings.Fields(line), " "))
-			}
-		}
-	}
-}
-
-func (n node) isBlank() bool { return n.sh("ls "+etcd.LogFolder+" 2>/dev/null || true") == "" }
-
-// awaitLog waits until the agent's log has some text.
-func (n node) awaitLog(text string) {
-	n.sh(fmt.Sprintf(`timeout 180 sh -c 'until grep -qsF "$0" /var/log/azure/cluster-provision.log; do sleep 0.1; done' %q`, text))
-}
-
-// wantWhole checks that the masters, and no others, are the healthy voters of one cluster.
-func wantWhole(t *testing.T, l *lab.Lab) (clusterID string) {
-	t.Helper()
-	all := masters(t, l)
-	want := map[string]netip.Addr{}
-	for _, n := range all {
-		want[n.Name] = n.Address
-	}
-	for _, n := range all {
-		eventually(t, func() error {
-			var roster etcd.Roster
-			out := n.agent("etcd", "members", "--output=json").Stdout
-			must(t, json.Unmarshal([]byte(out), &roster))
-			wrong := func(m etcd.MemberStatus) bool { return !m.Healthy || m.Learner || want[m.Name] != m.Address }
-			if len(roster.Members) != len(all) || slices.ContainsFunc(roster.Members, wrong) || roster.Turn != "" || clusterID != "" && clusterID != roster.ClusterID {
-				return fmt.Errorf("%s says %s; want %v in %q", n.Name, out, want, clusterID)
-			}
-			clusterID = roster.ClusterID
-			return nil
-		})
-	}
-	return clusterID
-}
 
 // sizes returns the numbers of masters to try: one, or in a soak run both.
 func sizes(usual int) []int {

@@ -38,20 +38,3 @@ func TestAClusterFromMirrors(t *testing.T) {
 		t.Errorf("the worker's rules are:\n%s", rules)
 	}
 }
-
-// withoutNft makes an image that lacks nft. apt-get finds it in a repository on the host's own
-// disk, beside a newer version of the guest agent than the one that is installed.
-const withoutNft = `mkdir -p /srv/repository; cd /srv; : >repository/Packages
-	pack() {
-		mkdir -p $1/DEBIAN
-		printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: test\nDescription: test\n' $1 $2 >$1/DEBIAN/control
-		dpkg-deb --build $1 repository/$1.deb
-	}
-	offer() {
-		pack $1 $2; cd repository
-		{ cat ../$1/DEBIAN/control; echo Filename: ./$1.deb; echo Size: $(stat -c %s $1.deb); echo SHA256: $(sha256sum <$1.deb | cut -c-64); echo; } >>Packages
-		cd ..
-	}
-	pack walinuxagent 1; dpkg --install repository/walinuxagent.deb; offer walinuxagent 2
-	mkdir -p nftables/usr/sbin; mv /usr/sbin/nft nftables/usr/sbin; offer nftables 99
-	rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list`

@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -120,27 +122,57 @@ func (n node) wantRestarts(want ...string) (changed []string) {
 	return changed
 }
 
-func eventually(t *testing.T, try func() error) {
+func masters(t *testing.T, l *lab.Lab) (all []node) {
+	for _, h := range fixture.Must(l.Hosts(t.Context())) {
+		if h.Role == "master" {
+			all = append(all, node{h, t})
+		}
+	}
+	return all
+}
+
+// together does something on several nodes at once.
+func together[T any](nodes []node, do func(node) T) []T {
+	results := make([]T, len(nodes))
+	var all sync.WaitGroup
+	for i, n := range nodes {
+		all.Go(func() { results[i] = do(n) })
+	}
+	all.Wait()
+	return results
+}
+
+func (n node) extension() lab.Result { return fixture.Must(n.RunExtension(n.t.Context())) }
+
+// boundedExtension runs the extension, and gives it three minutes where the agent would wait twenty.
+func (n node) boundedExtension() lab.Result {
+	ctx, cancel := context.WithTimeout(n.t.Context(), 3*time.Minute)
+	defer cancel()
+	r, err := n.RunExtension(ctx)
+	if err != nil {
+		r.ExitCode, r.Stderr = -1, err.Error()
+	}
+	return r
+}
+
+func (n node) agent(args ...string) lab.Result {
+	return fixture.Must(n.RunAgent(n.t.Context(), args...))
+}
+
+func wantSuccess(t *testing.T, results ...lab.Result) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		if err := try(); err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
+	for _, r := range results {
+		if r.ExitCode != 0 {
+			t.Fatalf("exit %d:\n%s%s", r.ExitCode, r.Stdout, r.Stderr)
+		}
+		for line := range strings.Lines(r.Stdout) {
+			if strings.HasPrefix(line, "changed   etcd  ") || strings.HasPrefix(line, "Provisioned") {
+				t.Log(strings.Join(strings.Fields(line), " "))
+			}
 		}
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func setFlag(flags *config.Flags, name, value string) {
-	if *flags == nil {
-		*flags = config.Flags{}
-	}
-	(*flags)[name] = value
+func (n node) kubectl(args string) string {
+	return n.sh("kubectl --kubeconfig /etc/kubernetes/admin.kubeconfig " + args)
 }

@@ -3,82 +3,14 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"keelson/manifests"
-	"keelson/test/lab"
 	"keelson/test/lab/labtest"
 )
-
-// offerUpdates gives a host two packages, and a repository on its own disk with newer ones: a
-// kernel, whose installation runs a command, and Azure's guest agent.
-func (n node) offerUpdates(postinst string) {
-	n.sh(`mkdir -p /srv/updates; cd /srv/updates
-pack() {
-  mkdir -p src/DEBIAN
-  printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: lab\nDescription: a stand-in\n' $1 $2 >src/DEBIAN/control
-  printf '#!/bin/sh\n%s\n' "$3" >src/DEBIAN/postinst; chmod 755 src/DEBIAN/postinst
-  dpkg-deb --build src $1_$2.deb
-}
-for name in lab-kernel walinuxagent; do
-  pack $name 1 ''; dpkg --install ${name}_1.deb
-  pack $name 2 '` + postinst + `'
-  { cat src/DEBIAN/control; printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' ${name}_2.deb $(stat -c %s ${name}_2.deb) $(sha256sum <${name}_2.deb | cut -c-64); } >>Packages
-done
-rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] file:/srv/updates ./' >/etc/apt/sources.list`)
-}
-
-// boundedExtension runs the extension, and gives it three minutes where the agent would wait twenty.
-func (n node) boundedExtension() lab.Result {
-	ctx, cancel := context.WithTimeout(n.t.Context(), 3*time.Minute)
-	defer cancel()
-	r, err := n.RunExtension(ctx)
-	if err != nil {
-		r.ExitCode, r.Stderr = -1, err.Error()
-	}
-	return r
-}
-
-// bootID is empty while the host is down.
-func (n node) bootID() string {
-	id, _ := n.Output(n.t.Context(), "cat", "/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(id)
-}
-
-// awaitReboot waits until the host has booted again, and its run at boot has succeeded.
-func (n node) awaitReboot(before string) {
-	n.t.Helper()
-	eventually(n.t, func() error {
-		if id := n.bootID(); id == "" || id == before {
-			return fmt.Errorf("%s has not rebooted", n.Name)
-		}
-		state, _ := n.Output(n.t.Context(), "systemctl", "show", "--property=ExecMainCode,ExecMainStatus", manifests.BootUnit)
-		if !strings.Contains(state, "ExecMainCode=1") || !strings.Contains(state, "ExecMainStatus=0") {
-			return fmt.Errorf("%s's run at boot: %s", n.Name, state)
-		}
-		return nil
-	})
-	if log := n.sh("journalctl --no-pager --unit='keelson-*reboot.service'"); strings.Contains(log, "FAILED") {
-		n.t.Errorf("%s's reboot reported a failure:\n%s", n.Name, log)
-	}
-}
-
-func showLogsOnFailure(t *testing.T, nodes ...node) {
-	if !t.Failed() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
-	for _, n := range nodes {
-		out, _ := n.Output(ctx, "sh", "-c", "agent status; journalctl --no-pager --lines=40 --unit='keelson-*reboot*' --unit="+manifests.BootUnit+"; true")
-		t.Logf("%s:\n%s", n.Name, out)
-	}
-}
 
 func TestMastersRebootForPatchesOneAtATime(t *testing.T) {
 	needSoak(t)

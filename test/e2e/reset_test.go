@@ -130,10 +130,6 @@ func resetWorker(t *testing.T, l *lab.Lab, worker node) {
 	worker.wantHealthy()
 }
 
-func (n node) kubectl(args string) string {
-	return n.sh("kubectl --kubeconfig /etc/kubernetes/admin.kubeconfig " + args)
-}
-
 func resetMasters(t *testing.T, l *lab.Lab, _ node) {
 	all := masters(t, l)
 	last := all[0]

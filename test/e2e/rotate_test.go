@@ -31,9 +31,6 @@ import (
 	"keelson/test/lab/labtest"
 )
 
-// rotateTime is for a lab that shares its machine with other tests.
-const rotateTime = 15 * time.Minute
-
 // savedLogin returns the login in the folder's kubeconfig, through the public load balancer.
 func (d *dayTwo) savedLogin() *rest.Config {
 	login := fixture.Must(d.lab.Through(d.t.Context(), lab.PublicBalancer))

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -24,19 +23,13 @@ import (
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
-	"keelson/test/lab/layout"
 )
-
-// scaleTime is for one command, on a machine that other tests share.
-const scaleTime = 4 * time.Minute
 
 // The names of examples/minimal.json's machines.
 const (
 	workersSet = "k8s-workers-15517140-vmss"
 	extraVM    = "k8s-extra-15517140-"
 )
-
-const labGroupID = "/subscriptions/" + layout.Subscription + "/resourceGroups/lab"
 
 // A scaling is a step of a test on a cluster that was deployed from a generated folder.
 type scaling struct {

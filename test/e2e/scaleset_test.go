@@ -26,8 +26,6 @@ import (
 	"keelson/test/lab/layout"
 )
 
-const kubernetesConfig = "orchestratorProfile.kubernetesConfig."
-
 // scaleSet is three scale-set masters and a worker, written to all the while.
 type scaleSet struct {
 	*lab.Lab

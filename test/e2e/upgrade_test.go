@@ -27,11 +27,7 @@ import (
 	"keelson/test/lab/labtest"
 )
 
-const (
-	oldKubernetes, newKubernetes = "1.33.4", "1.34.3"
-	// upgradeTime is for a lab that shares its machine with other tests.
-	upgradeTime = 12 * time.Minute
-)
+const oldKubernetes, newKubernetes = "1.33.4", "1.34.3"
 
 // An upgrading is three masters and two workers with RBAC off, whose API and Service are called all the while.
 type upgrading struct {
