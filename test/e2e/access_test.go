@@ -56,7 +56,7 @@ func workersReadNoSecrets(t *testing.T, l *lab.Lab, master, worker node) {
 		t.Errorf("an anonymous request: %v", err)
 	}
 	for _, n := range []node{master, worker} {
-		if log := n.sh("cat /var/log/azure/cluster-provision.log"); strings.Contains(log, token[7:]) || strings.Contains(log, "PRIVATE KEY") {
+		if log := n.sh("cat " + provisionLog); strings.Contains(log, token[7:]) || strings.Contains(log, "PRIVATE KEY") {
 			t.Errorf("%s's log holds a secret", n.Name)
 		}
 	}

@@ -26,10 +26,10 @@ func TestRBACOff(t *testing.T) {
 	must(t, l.Deploy(ctx, labtest.Generate(t, "test/templates/testdata/rbac-off.json")))
 	must(t, l.Provision(ctx))
 	var workers []node
-	for _, h := range fixture.Must(l.Hosts(ctx)) {
-		node{h, t}.adoptKeptConfig()
-		if h.Role == "workers" {
-			workers = append(workers, node{h, t})
+	for _, n := range allNodes(t, l) {
+		n.adoptKeptConfig()
+		if n.Role == "workers" {
+			workers = append(workers, n)
 		}
 	}
 	master := nodeOf(t, l, "master")

@@ -38,7 +38,7 @@ func (n node) awaitResult() {
 
 // awaitLog waits until the agent's log has some text.
 func (n node) awaitLog(text string) {
-	n.sh(fmt.Sprintf(`timeout 180 sh -c 'until grep -qsF "$0" /var/log/azure/cluster-provision.log; do sleep 0.1; done' %q`, text))
+	n.sh(fmt.Sprintf(`timeout 180 sh -c 'until grep -qsF "$0" %s; do sleep 0.1; done' %q`, provisionLog, text))
 }
 
 // bootID is empty while the host is down.

@@ -188,7 +188,7 @@ func (s *shipment) clonesJoin(t *testing.T) {
 		identity := n.identity()
 		identity["containerd's id"] = n.sh("ctr version | sed -n 's/ *UUID: //p'")
 		identity["client key"] = n.sh("openssl pkey -pubout -in " + manifests.KubeletClientFile)
-		identity["serving key"] = n.sh("f=" + manifests.KubeletKeyFolder + "/kubelet-server-current.pem; timeout 60 sh -c \"until test -e $f; do sleep 0.2; done\"; openssl pkey -pubout -in $f")
+		identity["serving key"] = n.sh("f=" + manifests.KubeletServerFile + "; timeout 60 sh -c \"until test -e $f; do sleep 0.2; done\"; openssl pkey -pubout -in $f")
 		for _, field := range []string{"metadata.uid", "spec.podCIDR", "status.nodeInfo.machineID"} {
 			identity[field] = node{s.master, t}.kubectl("get node " + n.Name + " -o jsonpath={." + field + "}")
 		}
@@ -237,6 +237,5 @@ func (s *shipment) packageGoes(t *testing.T) {
 		t.Errorf("etcd has %q", word)
 	}
 	// Only agent admit approves a serving certificate.
-	const serving = manifests.KubeletKeyFolder + "/kubelet-server-current.pem"
-	worker.sh("systemctl stop kubelet; rm " + manifests.KubeletKeyFolder + "/kubelet-server-*; systemctl start kubelet; timeout 120 sh -c 'until test -e " + serving + "; do sleep 0.2; done'")
+	worker.sh("systemctl stop kubelet; rm " + manifests.KubeletKeyFolder + "/kubelet-server-*; systemctl start kubelet; timeout 120 sh -c 'until test -e " + manifests.KubeletServerFile + "; do sleep 0.2; done'")
 }

@@ -89,10 +89,7 @@ func expireEverything(t *testing.T, l *lab.Lab) {
 	t.Helper()
 	all := masters(t, l)
 	keys := all[0].keptConfig()
-	var nodes []node
-	for _, h := range fixture.Must(l.Hosts(t.Context())) {
-		nodes = append(nodes, node{h, t})
-	}
+	nodes := allNodes(t, l)
 	together(nodes, func(n node) bool { n.age(keys, -24*time.Hour); return true })
 	together(nodes, func(n node) string {
 		if n.Role == "master" {
@@ -165,9 +162,7 @@ func TestThreeMastersRenewTheirCertificates(t *testing.T) {
 			t.Errorf("%+v", found)
 		}
 		together(nodes, func(n node) string { return n.sh(timer) })
-		if refused := w.wantNoneLost(t); len(refused) > 0 {
-			t.Errorf("the API refused %v", refused)
-		}
+		w.wantAllServed(t)
 		together(nodes, node.wantValid)
 	})
 

@@ -43,16 +43,13 @@ func TestAClusterComesUpBehindAProxyWithItsHostOptions(t *testing.T) {
 	proxy := (&url.URL{Scheme: "http", Host: "proxy.lab.test:3128", User: url.UserPassword(`corp\ops`, proxyWord+` $HOME "%41' #;@`)}).String()
 	must(t, l.ServeProxy(ctx, web.Proxy{URL: proxy, Authority: &authority}))
 	const k = kubernetesConfig
-	var sets []string
-	for _, set := range []string{
-		k + "httpProxyConfig.httpProxy=" + proxy, k + "httpProxyConfig.trustedCa=" + base64.StdEncoding.EncodeToString(authority.PEM()),
-		k + "containerRuntimeConfig.dataDir=/mnt/containerd", k + "kubeReservedCgroup=kubereserved",
-		k + "apiServerConfig.--oidc-issuer-url=" + closedIssuer, k + "apiServerConfig.--oidc-client-id=kubectl",
+	sets := setEach("",
+		k+"httpProxyConfig.httpProxy="+proxy, k+"httpProxyConfig.trustedCa="+base64.StdEncoding.EncodeToString(authority.PEM()),
+		k+"containerRuntimeConfig.dataDir=/mnt/containerd", k+"kubeReservedCgroup=kubereserved",
+		k+"apiServerConfig.--oidc-issuer-url="+closedIssuer, k+"apiServerConfig.--oidc-client-id=kubectl",
 		"linuxProfile.eth0MTU=1400", "linuxProfile.customSearchDomain.name=corp.local",
 		"linuxProfile.enableUnattendedUpgrades=false", "linuxProfile.runUnattendedUpgradesOnBootstrap=true",
-	} {
-		sets = append(sets, "--set", set)
-	}
+	)
 	dir := labtest.Generate(t, "examples/minimal.json", sets...)
 	must(t, l.Deploy(ctx, dir, lab.Bare("master", "workers")))
 	master, worker := nodeOf(t, l, "master"), nodeOf(t, l, "workers")
@@ -105,7 +102,7 @@ func TestAClusterComesUpBehindAProxyWithItsHostOptions(t *testing.T) {
 
 func wantHostOptions(n node) {
 	n.t.Helper()
-	for script, want := range map[string]string{
+	n.wantOutputs(map[string]string{
 		"cat /sys/class/net/eth0/mtu /sys/class/net/veth*/mtu 2>/dev/null | sort -u": "1400",
 		"ls -d /mnt/containerd/*.snapshotter.v1.overlayfs | wc -l":                   "1",
 		"ls /var/lib/containerd": "temporary-disk",
@@ -113,7 +110,13 @@ func wantHostOptions(n node) {
 		"grep ^search /etc/resolv.conf | tail -n 1 | grep -o 'corp.local$'":               "corp.local",
 		"apt-config dump --format %v APT::Periodic::Unattended-Upgrade":                   "0",
 		"dpkg-query --show --showformat '${Package}=${Version} ' lab-kernel walinuxagent": "lab-kernel=2 walinuxagent=1",
-	} {
+	})
+}
+
+// wantOutputs checks what each script prints.
+func (n node) wantOutputs(scripts map[string]string) {
+	n.t.Helper()
+	for script, want := range scripts {
 		if got := n.sh(script); got != want {
 			n.t.Errorf("%s: %s gives %q, want %q", n.Name, script, got, want)
 		}
@@ -183,7 +186,7 @@ func wantAllUndone(t *testing.T, l *lab.Lab, worker node, resolver string) {
 	must(t, l.Check(t.Context()))
 	worker.edit(func(c *config.Node) { c.Proxy, c.TrustedCAs = nil, "" })
 	worker.wantRestarts("containerd", "kubelet")
-	for script, want := range map[string]string{
+	worker.wantOutputs(map[string]string{
 		"cat /sys/class/net/eth0/mtu":                  "1500",
 		"cat /etc/resolv.conf":                         resolver,
 		"pgrep -cx kube-proxy":                         "1",
@@ -192,11 +195,7 @@ func wantAllUndone(t *testing.T, l *lab.Lab, worker node, resolver string) {
 		"grep -aic 'proxy=' /proc/$(pgrep -x containerd)/environ || true":                   "0",
 		"grep -c Keelson /etc/ssl/certs/ca-certificates.crt || true":                        "0",
 		"find /etc/keelson/outbound /etc/apt /etc/ssl -ipath '*keelson*' ! -type d | xargs": "",
-	} {
-		if got := worker.sh(script); got != want {
-			t.Errorf("%s gives %q, want %q", script, got, want)
-		}
-	}
+	})
 	if changed := worker.wantRestarts(); len(changed) > 0 {
 		t.Errorf("a second run changed %q", changed)
 	}

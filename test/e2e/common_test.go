@@ -74,3 +74,11 @@ func clientWith(t *testing.T, l *lab.Lab, token string, certAndKey []byte) *kube
 	c.BearerToken, c.CertData, c.KeyData = token, certAndKey, certAndKey
 	return fixture.Must(kubernetes.NewForConfig(c))
 }
+
+// setEach returns the flags that give keelson some settings, each after a prefix.
+func setEach(prefix string, settings ...string) (args []string) {
+	for _, setting := range settings {
+		args = append(args, "--set", prefix+setting)
+	}
+	return args
+}

@@ -111,7 +111,7 @@ func TestDeploy(t *testing.T) {
 	})
 	t.Run("aks-engine's group is refused", func(t *testing.T) {
 		d := dayTwoOn(t, l, d.dir)
-		fixture.Must(l.Call(ctx, http.MethodPatch, "/subscriptions/"+layout.Subscription+"/resourceGroups/lab/providers/Microsoft.Compute/virtualMachines/"+master.Name+"?api-version=2024-03-01",
+		fixture.Must(l.Call(ctx, http.MethodPatch, labGroupID+"/providers/Microsoft.Compute/virtualMachines/"+master.Name+"?api-version=2024-03-01",
 			`{"tags": {"creationSource": "aksengine-`+master.Name+`"}}`))
 		d.keelson(answerTime, args()...).require(t, failure.GroupTaken.Exit, "was made by aks-engine")
 	})

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"keelson/agent/config"
-	"keelson/certs"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
@@ -29,19 +28,13 @@ func (n node) writeSecret(name string) {
 	n.sh(ownAPI + "create secret generic " + name + " --from-literal password=hunter2")
 }
 
-// storedSecrets returns what etcd itself holds.
-func (n node) storedSecrets() string {
-	return n.sh(fmt.Sprintf("etcdctl --cacert %s --cert %s --key %s --endpoints https://127.0.0.1:2379 get --prefix /registry/secrets/",
-		manifests.EtcdCAFile, manifests.CertFile(certs.EtcdClient), manifests.KeyFile(certs.EtcdClient)))
-}
-
 // wantSecrets has each master write a Secret, and then read all. etcd must hold each with a prefix.
 func wantSecrets(t *testing.T, all []node, part, prefix string) {
 	t.Helper()
 	for i, n := range all {
 		n.writeSecret(fmt.Sprint(part, "-", i))
 	}
-	stored := all[0].storedSecrets()
+	stored := all[0].etcdctl("get --prefix /registry/secrets/")
 	count := strings.Count(stored, "/registry/secrets/")
 	if sealed := strings.Count(stored, "\n"+prefix); sealed != count || strings.Contains(stored, "hunter2") != (prefix == "k8s\x00") {
 		t.Fatalf("%d of %d Secrets start with %q: %.300q", sealed, count, prefix, stored)

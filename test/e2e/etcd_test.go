@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"keelson/agent/etcd"
+	"keelson/certs"
+	"keelson/manifests"
 	"keelson/test/lab"
 )
 
@@ -37,4 +39,17 @@ func wantWhole(t *testing.T, l *lab.Lab) (clusterID string) {
 		})
 	}
 	return clusterID
+}
+
+// etcdctl returns what it prints for a master's own member. The arguments are shell.
+func (n node) etcdctl(args string) string {
+	n.t.Helper()
+	return n.sh(fmt.Sprintf("etcdctl --cacert %s --cert %s --key %s --endpoints https://127.0.0.1:2379 %s",
+		manifests.EtcdCAFile, manifests.CertFile(certs.EtcdClient), manifests.KeyFile(certs.EtcdClient), args))
+}
+
+func (n node) roster() (roster etcd.Roster) {
+	n.t.Helper()
+	must(n.t, json.Unmarshal([]byte(n.sh("agent etcd members --output=json")), &roster))
+	return roster
 }

@@ -27,9 +27,7 @@ func installCommands(t *testing.T, start string) string {
 
 // TestInstallingByHand makes a master over SSH and a worker with the package's unit, by the manual's commands.
 func TestInstallingByHand(t *testing.T) {
-	if !labtest.Soak() {
-		t.Skip("it runs only with KEELSON_SOAK=1")
-	}
+	needSoak(t)
 	l, ctx := labtest.Start(t), t.Context()
 	must(t, l.Boot(ctx, labtest.Generate(t, "examples/minimal.json")))
 	master, worker := nodeOf(t, l, "master"), nodeOf(t, l, "workers")

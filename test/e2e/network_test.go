@@ -28,11 +28,7 @@ func generateNAT(t *testing.T, settings ...string) string {
 	if !labtest.Soak() {
 		settings = append(settings, "agentPoolProfiles[0].count=1")
 	}
-	var args []string
-	for _, setting := range settings {
-		args = append(args, "--set", setting)
-	}
-	return labtest.Generate(t, natModel, args...)
+	return labtest.Generate(t, natModel, setEach("", settings...)...)
 }
 
 func TestAzureCNIBehindANATGateway(t *testing.T) {
@@ -101,8 +97,7 @@ func TestKubenetInTheUsersVNET(t *testing.T) {
 	if _, err := c.call(c.near, c.address(c.far), podPort); err == nil {
 		t.Error("pods cross nodes without the route table, so this shows nothing")
 	}
-	command := "az network vnet subnet update --ids " + subnets + "nodes --route-table /subscriptions/" + layout.Subscription +
-		"/resourceGroups/lab/providers/Microsoft.Network/routeTables/k8s-master-"
+	command := "az network vnet subnet update --ids " + subnets + "nodes --route-table " + labGroupID + "/providers/Microsoft.Network/routeTables/k8s-master-"
 	if result := runKept(master); result.Failure != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0].Evidence, command) {
 		t.Errorf("without the route table: %+v, %+v", result.Failure, result.Warnings)
 	}

@@ -122,13 +122,15 @@ func (n node) wantRestarts(want ...string) (changed []string) {
 	return changed
 }
 
-func masters(t *testing.T, l *lab.Lab) (all []node) {
+func allNodes(t *testing.T, l *lab.Lab) (all []node) {
 	for _, h := range fixture.Must(l.Hosts(t.Context())) {
-		if h.Role == "master" {
-			all = append(all, node{h, t})
-		}
+		all = append(all, node{h, t})
 	}
 	return all
+}
+
+func masters(t *testing.T, l *lab.Lab) []node {
+	return slices.DeleteFunc(allNodes(t, l), func(n node) bool { return n.Role != "master" })
 }
 
 // together does something on several nodes at once.

@@ -26,7 +26,7 @@ type offlineRelease struct {
 // authority of its own, and whose machines reach nothing but the stamp's services.
 func TestDisconnectedStackHub(t *testing.T) {
 	needSoak(t)
-	const model, older, newer = "test/e2e/testdata/stack-hub.json", "1.33.4", "1.34.3"
+	const model, older, newer = stackHubModel, oldKubernetes, newKubernetes
 	d, ctx := newDayTwo(t), t.Context()
 	must(t, d.lab.Prepare(ctx, filepath.Join("..", "..", model)))
 	must(t, d.lab.Disconnect(ctx))

@@ -57,7 +57,5 @@ func TestMastersRebootForPatchesOneAtATime(t *testing.T) {
 	}
 	t.Logf("all three rebooted in %s", time.Since(began).Round(time.Second))
 	wantWhole(t, l)
-	if refused := w.wantNoneLost(t); len(refused) > 0 {
-		t.Errorf("the API did not serve throughout: %v", refused)
-	}
+	w.wantAllServed(t)
 }

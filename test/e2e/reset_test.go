@@ -147,8 +147,7 @@ func resetMasters(t *testing.T, l *lab.Lab, _ node) {
 		if n.wantNoNode(n.config()); i == 0 {
 			break
 		}
-		var roster etcd.Roster
-		must(t, json.Unmarshal([]byte(last.sh("agent etcd members --output=json")), &roster))
+		roster := last.roster()
 		if aside := n.sh("ls -d " + etcd.DataFolder + "/aside-*/member/wal"); len(roster.Members) != i || aside == "" || !n.isBlank() {
 			t.Errorf("etcd has %+v, and %s has set aside %q", roster.Members, n.Name, aside)
 		}

@@ -259,17 +259,12 @@ func TestThreeMastersGetNewAuthoritiesAndServeThroughout(t *testing.T) {
 
 	// The writer knows only the old authority, until the stage that ends its login.
 	d.mustLive(rotateTime, "rotate-certs", "--ca", "--stop-after", "issue").require(t, 0, "stage trust: done", "stage tokens: done", "not finished")
-	wantServed := func() {
-		if refused := w.wantNoneLost(t); len(refused) > 0 {
-			t.Errorf("the API refused %v", refused)
-		}
-	}
-	wantServed()
+	w.wantAllServed(t)
 	w.stop()
 	w.maps = fixture.Must(kubernetes.NewForConfig(d.savedLogin())).CoreV1().ConfigMaps("default")
 	w.start()
 	d.mustLive(rotateTime, "rotate-certs").require(t, 0, "Every Node is Ready")
-	wantServed()
+	w.wantAllServed(t)
 	d.requireReady(4)
 	wantWhole(t, l)
 	d.wantOnlyNewKeys(b)

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -114,12 +113,8 @@ func (s *scaleSet) comeUp(t *testing.T) {
 }
 
 // redeploy changes the model, and runs the new extension on all masters at once.
-func (s *scaleSet) redeploy(t *testing.T, from string, settings ...string) (dir string, results []lab.Result) {
-	args := []string{}
-	for _, setting := range settings {
-		args = append(args, "--set", kubernetesConfig+setting)
-	}
-	dir = labtest.Generate(t, from+"/apimodel.json", args...)
+func (s *scaleSet) redeploy(t *testing.T, settings ...string) (dir string, results []lab.Result) {
+	dir = labtest.Generate(t, s.dir+"/apimodel.json", setEach(kubernetesConfig, settings...)...)
 	must(t, s.Deploy(t.Context(), dir))
 	return dir, together(masters(t, s.Lab), node.extension)
 }
@@ -128,7 +123,7 @@ func (s *scaleSet) redeploy(t *testing.T, from string, settings ...string) (dir 
 func (s *scaleSet) changes(t *testing.T) {
 	s.writer.wantNoneLost(t)
 	s.failedChange(t)
-	_, results := s.redeploy(t, s.dir)
+	_, results := s.redeploy(t)
 	wantSuccess(t, results...)
 	if labtest.Soak() {
 		s.rollingChange(t)
@@ -137,21 +132,19 @@ func (s *scaleSet) changes(t *testing.T) {
 
 func (s *scaleSet) rollingChange(t *testing.T) {
 	before := together(masters(t, s.Lab), node.processes)
-	dir, results := s.redeploy(t, s.dir, "apiServerConfig.--event-ttl=2h", "etcdStorageLimitGB=4")
+	dir, results := s.redeploy(t, "apiServerConfig.--event-ttl=2h", "etcdStorageLimitGB=4")
 	wantSuccess(t, results...)
 	for i, after := range together(masters(t, s.Lab), node.processes) {
 		if after["etcd"] == before[i]["etcd"] || after["kube-apiserver"] == before[i]["kube-apiserver"] {
 			t.Errorf("master %d was not restarted", i)
 		}
 	}
-	if refused := s.writer.wantNoneLost(t); refused != nil {
-		t.Errorf("the API did not answer throughout: %v", errors.Join(refused...))
-	}
+	s.writer.wantAllServed(t)
 	keep(t, dir, s.dir)
 }
 
 func (s *scaleSet) failedChange(t *testing.T) {
-	_, results := s.redeploy(t, s.dir, "apiServerConfig.--event-ttl=soon")
+	_, results := s.redeploy(t, "apiServerConfig.--event-ttl=soon")
 	var exits []int
 	for i, n := range masters(t, s.Lab) {
 		exits = append(exits, results[i].ExitCode)
@@ -196,7 +189,7 @@ func (s *scaleSet) replaced(t *testing.T) {
 	}
 	n := node{fixture.Must(s.AddInstance(t.Context(), "master", lab.Instance{ID: lab.NewID})), t}
 	// Each run is killed as soon as it has logged one more change, so it may be amid the next.
-	const changes = `grep -os '"did":"[^"]*' /var/log/azure/cluster-provision.log`
+	const changes = `grep -os '"did":"[^"]*' ` + provisionLog
 	args, done := n.Provision, ""
 	for kills := 0; ; kills++ {
 		killer := n.Command(t.Context(), "sh", "-c",
@@ -299,8 +292,7 @@ func (s *scaleSet) wantRevisionPast(t *testing.T, old string) {
 	if _, now := s.writer.stored(t); fixture.Must(strconv.Atoi(now)) <= fixture.Must(strconv.Atoi(old)) {
 		t.Errorf("the revision went from %s to %s", old, now)
 	}
-	out := masters(t, s.Lab)[0].sh(fmt.Sprintf("etcdctl --cacert %s --cert %s --key %s --endpoints https://127.0.0.1:2379 get x --rev %s 2>&1 || true",
-		manifests.EtcdCAFile, manifests.CertFile("etcdclient"), manifests.KeyFile("etcdclient"), old))
+	out := masters(t, s.Lab)[0].etcdctl("get x --rev " + old + " 2>&1 || true")
 	if !strings.Contains(out, "has been compacted") {
 		t.Errorf("reading at the old revision: %s", out)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -18,13 +17,14 @@ import (
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/agent/outbound"
-	"keelson/certs"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
 	"keelson/test/lab/layout"
 )
+
+const stackHubModel = "test/e2e/testdata/stack-hub.json"
 
 // TestStackHub deploys a template to a stand-in stamp, which has AD FS, an authority of its own and no metadata service.
 func TestStackHub(t *testing.T) { onStackHub(t, labtest.Start(t)) }
@@ -43,7 +43,7 @@ func TestTheRealCloudControllerRoutesPods(t *testing.T) {
 }
 
 func deployOnStackHub(t *testing.T, l *lab.Lab, args ...string) (master, worker node) {
-	must(t, l.Deploy(t.Context(), labtest.Generate(t, "test/e2e/testdata/stack-hub.json", args...)))
+	must(t, l.Deploy(t.Context(), labtest.Generate(t, stackHubModel, args...)))
 	master, worker = nodeOf(t, l, layout.Master), nodeOf(t, l, "workers")
 	t.Cleanup(func() {
 		for _, n := range []node{master, worker} {
@@ -109,8 +109,7 @@ func podsOnTheStamp(t *testing.T, l *lab.Lab, _, worker node) {
 func secretsOnTheStamp(t *testing.T, l *lab.Lab, master, _ node) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "planted"}, StringData: map[string]string{"key": "plain-to-see"}}
 	fixture.Must(fixture.Must(l.Client(t.Context())).CoreV1().Secrets("default").Create(t.Context(), secret, metav1.CreateOptions{}))
-	stored := master.sh(fmt.Sprintf("etcdctl --cacert %s --cert %s --key %s --endpoints https://127.0.0.1:2379 get --print-value-only /registry/secrets/default/planted",
-		manifests.EtcdCAFile, manifests.CertFile(certs.EtcdClient), manifests.KeyFile(certs.EtcdClient)))
+	stored := master.etcdctl("get --print-value-only /registry/secrets/default/planted")
 	if !strings.HasPrefix(stored, "k8s:enc:kms:v2:") || strings.Contains(stored, "plain-to-see") {
 		t.Errorf("etcd has %.80q", stored)
 	}

@@ -3,14 +3,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"keelson/agent/etcd"
 	"keelson/manifests"
 	"keelson/test/fixture"
 )
@@ -44,17 +42,15 @@ func (n node) state() string {
 	var text strings.Builder
 	text.WriteString(n.sh(hostScript) + "\n")
 
-	var roster etcd.Roster
-	must(n.t, json.Unmarshal([]byte(n.sh("agent etcd members --output=json")), &roster))
+	roster := n.roster()
 	for i := range roster.Members {
 		roster.Members[i].ID, roster.Members[i].Size = "", 0
 	}
 	text.Write(fixture.Must(yaml.Marshal(roster)))
 
-	const kubectl = "kubectl --kubeconfig=/etc/kubernetes/admin.kubeconfig get --output=json --all-namespaces "
 	for _, query := range []string{stateKinds + " --selector=" + manifests.ManagedSelector, "nodes"} {
 		var list unstructured.UnstructuredList
-		must(n.t, list.UnmarshalJSON([]byte(n.sh(kubectl+query))))
+		must(n.t, list.UnmarshalJSON([]byte(n.kubectl("get --output=json --all-namespaces "+query))))
 		for _, item := range list.Items {
 			for _, field := range []string{"status", "metadata.uid", "metadata.resourceVersion", "spec.clusterIP", "spec.clusterIPs"} {
 				unstructured.RemoveNestedField(item.Object, strings.Split(field, ".")...)

@@ -121,9 +121,7 @@ func (u *upgrading) startService(t *testing.T) {
 
 // wantUndisturbed checks what must hold throughout.
 func (u *upgrading) wantUndisturbed(t *testing.T) {
-	if refused := u.writer.wantNoneLost(t); refused != nil {
-		t.Errorf("the API's client saw failures: %v", errors.Join(refused...))
-	}
+	u.writer.wantAllServed(t)
 	calls := strings.Fields(node{u.caller, t}.sh("cat /root/calls"))
 	failed := slices.DeleteFunc(slices.Clone(calls), func(call string) bool { return call == "ok" })
 	if t.Logf("%d calls of the Service so far, and %d failed", len(calls), len(failed)); len(calls) == 0 || len(failed) > 0 {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -117,4 +118,12 @@ func (w *writer) wantNoneLost(t *testing.T) (refused []error) {
 	}
 	t.Logf("%d writes acknowledged and none lost; %d refused in this part", len(acknowledged), len(refused))
 	return refused
+}
+
+// wantAllServed is wantNoneLost for a time in which the API may refuse no write.
+func (w *writer) wantAllServed(t *testing.T) {
+	t.Helper()
+	if refused := w.wantNoneLost(t); len(refused) > 0 {
+		t.Errorf("the API did not serve throughout: %v", errors.Join(refused...))
+	}
 }
