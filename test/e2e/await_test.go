@@ -65,14 +65,19 @@ func (n node) awaitReboot(before string) {
 	}
 }
 
-func showLogsOnFailure(t *testing.T, nodes ...node) {
+// showOnFailure logs what a script prints on each node, if the test has failed. It also works in a cleanup.
+func showOnFailure(t *testing.T, script string, nodes ...node) {
 	if !t.Failed() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
 	for _, n := range nodes {
-		out, _ := n.Output(ctx, "sh", "-c", "agent status; journalctl --no-pager --lines=40 --unit='keelson-*reboot*' --unit="+manifests.BootUnit+"; true")
-		t.Logf("%s:\n%s", n.Name, out)
+		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+		said, _ := n.Run(ctx, "sh", "-c", script) // whatever it has printed may help
+		cancel()
+		t.Logf("%s:\n%s%s", n.Name, said.Stdout, said.Stderr)
 	}
+}
+
+func showLogsOnFailure(t *testing.T, nodes ...node) {
+	showOnFailure(t, "agent status; journalctl --no-pager --lines=40 --unit='keelson-*reboot*' --unit="+manifests.BootUnit, nodes...)
 }

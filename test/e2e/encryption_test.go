@@ -60,12 +60,9 @@ func wantIdle(t *testing.T, all ...node) {
 }
 
 func showEncryptionOnFailure(t *testing.T, l *lab.Lab) {
-	if !t.Failed() {
-		return
-	}
-	for _, n := range masters(t, l) {
-		t.Log(n.Name, n.sh(`cat /var/lib/keelson/encryption.json || true; tail -n 6 /var/log/pods/*_kms-*/*/*.log /var/log/pods/*_kube-apiserver-*/*/*.log | cut -c-400
-			journalctl -u keelson-encryption -n 25 -o cat`))
+	if t.Failed() {
+		showOnFailure(t, `cat /var/lib/keelson/encryption.json; tail -n 6 /var/log/pods/*_kms-*/*/*.log /var/log/pods/*_kube-apiserver-*/*/*.log | cut -c-400
+			journalctl -u keelson-encryption -n 25 -o cat`, masters(t, l)...)
 	}
 }
 

@@ -65,11 +65,8 @@ func explainRotation(t *testing.T, l *lab.Lab) {
 		defer cancel()
 		hosts, _ := l.Hosts(ctx)
 		for _, h := range hosts {
-			if t.Failed() {
-				run, _ := h.Run(ctx, "sh", "-c", `agent status --timeout=1s; tail -n 8 /var/log/azure/cluster-provision.log | cut -c-400
-journalctl -n 8 -u kubelet | cut -c-400; kubectl --kubeconfig=/etc/kubernetes/admin.kubeconfig --request-timeout=3s get pods,nodes,csr -A`)
-				t.Log(h.Name, run.Stdout, run.Stderr)
-			}
+			showOnFailure(t, `agent status --timeout=1s; tail -n 8 `+provisionLog+` | cut -c-400
+journalctl -n 8 -u kubelet | cut -c-400; kubectl --kubeconfig=/etc/kubernetes/admin.kubeconfig --request-timeout=3s get pods,nodes,csr -A`, node{h, t})
 		}
 	})
 }

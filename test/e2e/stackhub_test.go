@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -46,12 +45,7 @@ func deployOnStackHub(t *testing.T, l *lab.Lab, args ...string) (master, worker 
 	must(t, l.Deploy(t.Context(), labtest.Generate(t, stackHubModel, args...)))
 	master, worker = nodeOf(t, l, layout.Master), nodeOf(t, l, "workers")
 	t.Cleanup(func() {
-		for _, n := range []node{master, worker} {
-			if t.Failed() {
-				logs, _ := n.Output(context.Background(), "sh", "-c", "tail -n 12 /var/log/pods/*cloud*/*/*.log /var/log/pods/*kms*/*/*.log | cut -c-500")
-				t.Log(n.Name, logs)
-			}
-		}
+		showOnFailure(t, "tail -n 12 /var/log/pods/*cloud*/*/*.log /var/log/pods/*kms*/*/*.log | cut -c-500", master, worker)
 	})
 	provisionAll(t, l)
 	return master, worker

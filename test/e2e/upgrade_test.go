@@ -138,10 +138,7 @@ func (u *upgrading) explain(t *testing.T) {
 	}
 	pods, _ := lab.Capture(fixture.Must(u.lab.Kubectl(t.Context(), "get", "nodes,pods", "-A", "-o", "wide")))
 	t.Log(pods.Stdout, pods.Stderr)
-	for _, h := range fixture.Must(u.lab.Hosts(t.Context())) {
-		said, _ := h.Run(t.Context(), "sh", "-c", "agent status; journalctl -u kubelet --no-pager -o cat | grep '^[EF]' | tail -n 8 | cut -c -300")
-		t.Logf("%s:\n%s%s", h.Name, said.Stdout, said.Stderr)
-	}
+	showOnFailure(t, "agent status; journalctl -u kubelet --no-pager -o cat | grep '^[EF]' | tail -n 8 | cut -c -300", allNodes(t, u.lab)...)
 }
 
 func (u *upgrading) runs(t *testing.T) []string {
