@@ -35,7 +35,7 @@ type traffic struct {
 	api                       *kubernetes.Clientset
 	server, near, far, onHost caller
 	// service leads to server, and detour to the metadata service's stand-in.
-	service, detour string
+	service, detour netip.Addr
 }
 
 // A caller is a pod.
@@ -70,10 +70,10 @@ func startTraffic(t *testing.T, l *lab.Lab) *traffic {
 			return err
 		})
 	}
-	service := func(name string, port int32, selector map[string]string) string {
-		return fixture.Must(c.api.CoreV1().Services("default").Create(t.Context(), &corev1.Service{
+	service := func(name string, port int32, selector map[string]string) netip.Addr {
+		return netip.MustParseAddr(fixture.Must(c.api.CoreV1().Services("default").Create(t.Context(), &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Selector: selector, Ports: []corev1.ServicePort{{Port: port}}},
-		}, metav1.CreateOptions{})).Spec.ClusterIP
+		}, metav1.CreateOptions{})).Spec.ClusterIP)
 	}
 	c.service, c.detour = service("server", podPort, map[string]string{"app": "server"}), service("detour", 80, nil)
 	fixture.Must(c.api.DiscoveryV1().EndpointSlices("default").Create(t.Context(), &discoveryv1.EndpointSlice{
@@ -113,8 +113,8 @@ func (c *traffic) fetch(from caller, url string) (string, error) {
 }
 
 // call returns the address under which a server sees a pod.
-func (c *traffic) call(from caller, to any, port int) (string, error) {
-	if address, ok := to.(netip.Addr); ok && !address.IsValid() {
+func (c *traffic) call(from caller, to netip.Addr, port int) (string, error) {
+	if !to.IsValid() {
 		return "", errors.New("the pod has no address")
 	}
 	return c.fetch(from, fmt.Sprintf("http://%s:%d/cgi-bin/who", to, port))
@@ -137,11 +137,11 @@ func (c *traffic) wantServerOpenTo(near, far bool) {
 	c.t.Helper()
 	eventually(c.t, func() error {
 		// A refusal must not be that of a server that is down.
-		if _, err := c.call(c.server, "127.0.0.1", podPort); err != nil {
+		if _, err := c.call(c.server, netip.MustParseAddr("127.0.0.1"), podPort); err != nil {
 			return err
 		}
 		var errs []error
-		try := func(from caller, open bool, to any, port int) {
+		try := func(from caller, open bool, to netip.Addr, port int) {
 			if _, err := c.call(from, to, port); open || !errors.Is(err, errNoWay) {
 				if !open {
 					err = cmp.Or(err, fmt.Errorf("%s reaches the server at %s:%d", from.name, to, port))
@@ -182,8 +182,8 @@ func (c *traffic) admitOnly(pods ...caller) {
 // never dialled: their rules are read.
 func (c *traffic) wantMetadata(open bool) {
 	c.t.Helper()
-	for _, to := range []string{layout.Metadata.String(), c.detour} {
-		url := "http://" + to + "/metadata/instance/compute/name?api-version=2021-02-01&format=text"
+	for _, to := range []netip.Addr{layout.Metadata, c.detour} {
+		url := "http://" + to.String() + "/metadata/instance/compute/name?api-version=2021-02-01&format=text"
 		eventually(c.t, func() error { _, err := c.fetch(c.onHost, url); return err })
 		if open {
 			eventually(c.t, func() error { _, err := c.fetch(c.server, url); return err })
