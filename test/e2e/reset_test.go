@@ -34,7 +34,9 @@ func TestPrefetchAndReset(t *testing.T) {
 		{"a worker leaves nothing of the cluster, and joins again", resetWorker},
 		{"masters leave one by one, and the last keeps the cluster's data", resetMasters},
 	} {
-		t.Run(part.name, func(t *testing.T) { part.run(t, l, nodeOf(t, l, "workers")) })
+		if !t.Run(part.name, func(t *testing.T) { part.run(t, l, nodeOf(t, l, "workers")) }) {
+			return
+		}
 	}
 }
 

@@ -102,6 +102,9 @@ func (d *dayTwo) beforeRotation() before {
 	}, metav1.CreateOptions{}))
 	b.secretToken = d.secretToken("")
 	b.pods = fixture.Must(core.Pods("kube-system").List(ctx, metav1.ListOptions{LabelSelector: "k8s-app in (kube-proxy, kube-dns)"})).Items
+	if len(b.pods) == 0 {
+		t.Fatal("no addon has a pod, so nothing would show that they are restarted")
+	}
 	for what, token := range map[string]string{"the pool's token": b.poolToken, "a pod's token": b.accountToken, "a Secret's token": b.secretToken} {
 		wantKnown(t, what, asToken(b.admin, token), true)
 	}
@@ -203,12 +206,10 @@ func TestRotateCerts(t *testing.T) {
 		}
 	})
 
-	if !labtest.Soak() {
-		return // each of the stages that follow takes most of a minute
-	}
 	var b before
 	replaced := false
 	t.Run("new authorities, by a run that is killed and one that goes on", func(t *testing.T) {
+		needSoak(t) // each of its stages takes most of a minute
 		d := dayTwoOn(t, l, dir)
 		b = d.beforeRotation()
 		nodeOf(t, l, "master").sh("agent etcd snapshot /root/before.db")
