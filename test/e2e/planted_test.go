@@ -4,14 +4,12 @@ package e2e
 
 import (
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -154,11 +152,7 @@ func (p *planted) wantAllFields() {
 // found returns the secrets in a text, plain or encoded, each with the text around it.
 func (p *planted) found(text string) (all []string) {
 	for needle, field := range p.needles {
-		forms := []string{needle, url.QueryEscape(needle), hex.EncodeToString([]byte(needle))}
-		for offset := range 3 {
-			rest := needle[offset:]
-			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
-		}
+		forms := fixture.Disguises(needle)
 		if i := slices.IndexFunc(forms, func(form string) bool { return strings.Contains(text, form) }); i >= 0 {
 			at := strings.Index(text, forms[i])
 			all = append(all, field+": "+text[max(at-300, 0):min(at+100, len(text))])

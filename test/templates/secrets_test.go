@@ -2,28 +2,17 @@ package templates
 
 import (
 	"encoding/base64"
-	"encoding/hex"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"keelson/test/armexpand"
+	"keelson/test/fixture"
 )
 
 // awkward is text that every layer between the model and the node would take for syntax.
 const awkward = "[concat('a', \"b\")] $(touch pwned) `touch pwned` ${HOME} %PATH% \\n \\ & | ; # : {x} é€😀 \t\r\nEND_OF_CONFIG\n__location__ __secret0__ __late0__ !!binary\n\n"
-
-// disguises returns the forms in which a secret could be found: as it is, and encoded at any offset.
-func disguises(secret string) []string {
-	forms := []string{secret, hex.EncodeToString([]byte(secret)), url.QueryEscape(secret)}
-	for offset := range 3 {
-		whole := secret[offset:]
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(whole[:len(whole)/3*3])))
-	}
-	return forms
-}
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
 
@@ -93,7 +82,7 @@ func TestSecretsTravelOnlyInProtectedSettings(t *testing.T) {
 			if !strings.Contains(protected, secret) {
 				t.Errorf("%s: %s never reaches a node, so its absence elsewhere shows nothing", c.name, secret)
 			}
-			for _, form := range disguises(secret) {
+			for _, form := range fixture.Disguises(secret) {
 				if strings.Contains(exposed, form) {
 					t.Errorf("%s: %s is exposed, as %s", c.name, secret, form)
 				}
