@@ -93,14 +93,6 @@ func (a *auditor) template() {
 	a.want(size <= 4<<20, "the expanded resources have %d bytes", size)
 }
 
-// waitsFor reports whether a resource is made after another, directly or not.
-func (c *cluster) waitsFor(r armexpand.Resource, id string) bool {
-	return slices.Contains(r.DependsOn, id) || slices.ContainsFunc(r.DependsOn, func(next string) bool {
-		i := slices.IndexFunc(c.Resources, func(r armexpand.Resource) bool { return r.ID == next })
-		return i >= 0 && c.waitsFor(c.Resources[i], id)
-	})
-}
-
 // links checks that whatever a resource points to in its own group exists by then.
 func (a *auditor) links(r armexpand.Resource) {
 	group, _, _ := strings.Cut(r.ID, "/providers/")
@@ -146,24 +138,6 @@ func (a *auditor) balancer(lb armexpand.Resource) {
 		a.want(probe.at("protocol").String() == "Https" && probe.at("requestPath").String() == "/readyz", "%s would admit an unready API server: its probe is %v", lb.Name, probe)
 		a.want(!p.at("outboundRules").exists() || rule.at("properties.disableOutboundSnat").value == true, "%s shares an address between an outbound rule and a rule with its own SNAT", lb.Name)
 	}
-}
-
-// sources returns who the security group admits to a port.
-func (c *cluster) sources(port int) []string { return c.sourcesWith("Allow", port) }
-
-func (c *cluster) sourcesWith(access string, port int) []string {
-	var all []string
-	for _, rule := range parse(c.OfType(groupType)[0].Properties).at("securityRules").list() {
-		p := rule.at("properties")
-		if ports := p.at("destinationPortRange").String(); p.at("direction").String()+p.at("access").String() == "Inbound"+access && (ports == "*" || ports == fmt.Sprint(port)) {
-			for _, source := range append(p.at("sourceAddressPrefixes").list(), p.at("sourceAddressPrefix")) {
-				if source.exists() {
-					all = append(all, source.String())
-				}
-			}
-		}
-	}
-	return all
 }
 
 func (a *auditor) securityRules() {

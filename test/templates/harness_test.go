@@ -179,3 +179,15 @@ func deploy(t *testing.T, clusters ...*cluster) {
 	generate(t, clusters...)
 	evaluate(t, armexpand.Options{}, clusters...)
 }
+
+// override changes values in the parameters file, as whoever deploys may.
+func (c *cluster) override(t *testing.T, namesAndValues ...string) {
+	t.Helper()
+	file := parse(c.read(t, "azuredeploy.parameters.json"))
+	for i := 0; i < len(namesAndValues); i += 2 {
+		file.set("parameters."+namesAndValues[i], object{"value": namesAndValues[i+1]})
+	}
+	if err := os.WriteFile(c.path("azuredeploy.parameters.json"), file.json(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}

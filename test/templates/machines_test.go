@@ -6,19 +6,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"testing"
 
 	"keelson/agent/config"
 	"keelson/test/armexpand"
-)
-
-const (
-	vmType         = "Microsoft.Compute/virtualMachines"
-	scaleSetType   = "Microsoft.Compute/virtualMachineScaleSets"
-	interfaceType  = "Microsoft.Network/networkInterfaces"
-	balancerType   = "Microsoft.Network/loadBalancers"
-	groupType      = "Microsoft.Network/networkSecurityGroups"
-	vnetType       = "Microsoft.Network/virtualNetworks"
-	assignmentType = "Microsoft.Authorization/roleAssignments"
 )
 
 // A machine is a VM or a scale set, seen the same way.
@@ -58,34 +49,6 @@ func (c *cluster) first(role string) machine {
 		}
 	}
 	panic(c.name + " has no machine of the role " + role)
-}
-
-// find returns a resource, or an item in one of its lists.
-func (c *cluster) find(id string) tree {
-	for _, r := range c.Resources {
-		if r.ID == id {
-			return parse(r.JSON)
-		}
-	}
-	if r, ok := c.owner(id); ok {
-		list, name, _ := strings.Cut(strings.TrimPrefix(id, r.ID+"/"), "/")
-		for _, item := range parse(r.Properties).at(list).list() {
-			if item.at("name").String() == name {
-				return item
-			}
-		}
-	}
-	return tree{}
-}
-
-// owner returns the resource that an id names, or whose list holds it.
-func (c *cluster) owner(id string) (armexpand.Resource, bool) {
-	for _, r := range c.Resources {
-		if id == r.ID || strings.HasPrefix(id, r.ID+"/") {
-			return r, true
-		}
-	}
-	return armexpand.Resource{}, false
 }
 
 func (m machine) windows() bool { return m.profile.at("osProfile.windowsConfiguration").exists() }
@@ -148,3 +111,12 @@ func (m machine) config() (*config.Node, error) {
 }
 
 var vaultPlaceholder = regexp.MustCompile(`!!binary (placeholder\.keyVault\.)`)
+
+func (c *cluster) config(t *testing.T, role string) *config.Node {
+	t.Helper()
+	n, err := c.first(role).config()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}

@@ -110,3 +110,8 @@ func (c *cluster) refusedByName() bool {
 	_, err := os.Stat(c.path("azuredeploy.json"))
 	return c.exit == 2 && err != nil && (strings.Contains(c.output, "properties.") || strings.Contains(c.output, "apiVersion"))
 }
+
+const scaleSets, availabilitySet = "VirtualMachineScaleSets", "AvailabilitySet"
+
+// awkward is text that every layer between the model and the node would take for syntax.
+const awkward = "[concat('a', \"b\")] $(touch pwned) `touch pwned` ${HOME} %PATH% \\n \\ & | ; # : {x} é€😀 \t\r\nEND_OF_CONFIG\n__location__ __secret0__ __late0__ !!binary\n\n"

@@ -1,23 +1,12 @@
 package templates
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"keelson/agent/config"
 	"keelson/manifests"
 )
-
-// has checks paths in a tree against the values that follow them.
-func has(t *testing.T, what string, in tree, pathsAndValues ...string) {
-	t.Helper()
-	for pair := range slices.Chunk(pathsAndValues, 2) {
-		if got := in.at(pair[0]).String(); got != pair[1] {
-			t.Errorf("%s: %s = %q, want %q", what, pair[0], got, pair[1])
-		}
-	}
-}
 
 // The sweep shows that options combine. These show that each has its effect.
 func TestOptionsReachTheirResources(t *testing.T) {

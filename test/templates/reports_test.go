@@ -6,64 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"keelson/agent/config"
 	"keelson/test/armexpand"
 )
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func holds(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s lacks %q:\n%s", what, part, text)
-		}
-	}
-}
-
-func (c *cluster) names(types ...string) []string {
-	var names []string
-	for _, resourceType := range types {
-		for _, r := range c.OfType(resourceType) {
-			names = append(names, r.Name)
-		}
-	}
-	return names
-}
-
-func (c *cluster) config(t *testing.T, role string) *config.Node {
-	t.Helper()
-	n, err := c.first(role).config()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return n
-}
-
-// grants returns each role assignment as "identity: role on scope".
-func (c *cluster) grants() []string {
-	var grants []string
-	add := func(resources []armexpand.Resource) {
-		for _, r := range resources {
-			p := parse(r.Properties)
-			role, _, _ := strings.Cut(p.at("description").String(), ",")
-			who := strings.TrimSuffix(strings.TrimPrefix(p.at("principalId").String(), "placeholder.reference."), ".principalId")
-			grants = append(grants, who+": "+role+" on /"+r.Scope)
-		}
-	}
-	add(c.OfType(assignmentType))
-	for _, nested := range c.OfType("Microsoft.Resources/deployments") {
-		add(nested.Expanded.Resources)
-	}
-	return grants
-}
 
 func TestReports(t *testing.T) {
 	reports := map[string]*cluster{}

@@ -2,7 +2,6 @@ package templates
 
 import (
 	"encoding/base64"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,9 +9,6 @@ import (
 	"keelson/test/armexpand"
 	"keelson/test/fixture"
 )
-
-// awkward is text that every layer between the model and the node would take for syntax.
-const awkward = "[concat('a', \"b\")] $(touch pwned) `touch pwned` ${HOME} %PATH% \\n \\ & | ; # : {x} é€😀 \t\r\nEND_OF_CONFIG\n__location__ __secret0__ __late0__ !!binary\n\n"
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
 
@@ -126,18 +122,6 @@ func TestKeyVaultSecretsAreReadByARM(t *testing.T) {
 	evaluate(t, armexpand.Options{}, c)
 	n = c.config(t, "master")
 	same(t, "certificate and key", []string{n.Cluster.CACertificate, n.ControlPlane.CAKey.Reveal()}, []string{pem, pem})
-}
-
-// override changes values in the parameters file, as whoever deploys may.
-func (c *cluster) override(t *testing.T, namesAndValues ...string) {
-	t.Helper()
-	file := parse(c.read(t, "azuredeploy.parameters.json"))
-	for i := 0; i < len(namesAndValues); i += 2 {
-		file.set("parameters."+namesAndValues[i], object{"value": namesAndValues[i+1]})
-	}
-	if err := os.WriteFile(c.path("azuredeploy.parameters.json"), file.json(), 0o600); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestUsersTextStaysText(t *testing.T) {

@@ -16,8 +16,6 @@ type choice struct {
 
 func nothing(tree) {}
 
-const scaleSets, availabilitySet = "VirtualMachineScaleSets", "AvailabilitySet"
-
 var someHooks = object{
 	"preProvision":  []object{{"name": "inline", "script": "echo before", "parametersKeyvaultSecretRef": inVault("argument")}},
 	"postProvision": []object{{"name": "fetched", "url": "https://hooks.example/after", "parameters": "a b"}},

@@ -3,7 +3,6 @@
 package templates
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,26 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"keelson/agent/explain"
 	"keelson/agent/failure"
-	verdict "keelson/agent/report"
 )
-
-// endsWith checks that a script's output ends as a failed agent's does.
-func endsWith(t *testing.T, r run, kind failure.Kind, evidence string) {
-	t.Helper()
-	tail := strings.TrimSpace(r.output[max(len(r.output)-4096, 0):])
-	line := tail[strings.LastIndex(tail, "\n")+1:]
-	var brief verdict.Brief
-	if err := json.Unmarshal([]byte(line), &brief); err != nil || r.exit != kind.Exit || brief.ExitCode != r.exit || brief.Node == "" ||
-		brief.Failure.ID != kind.ID || brief.Failure.Cause != kind.Cause || brief.Failure.Remedy != kind.Remedy || !strings.Contains(brief.Failure.Evidence, evidence) ||
-		!strings.HasSuffix(tail, verdict.Failed(brief.ExitCode, brief.Failure)+line) {
-		t.Fatalf("exit %d, %v; want %s with %q:\n%s", r.exit, err, kind.ID, evidence, tail)
-	}
-	if found, err := explain.Dig(tail); err != nil || len(found) != 1 || found[0].Failure.ID != kind.ID {
-		t.Errorf("explain finds %+v, %v", found, err)
-	}
-}
 
 func TestTheExtensionsOwnFailuresEndWithAVerdict(t *testing.T) {
 	p := new(publisher)
