@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"keelson/test/armexpand"
+	"keelson/test/fixture"
 )
 
 // scratch holds the program and the agents for all tests.
@@ -90,6 +91,10 @@ type cluster struct {
 
 func (c *cluster) path(name string) string { return filepath.Join(c.dir, "out", name) }
 
+func (c *cluster) pair() armexpand.Pair {
+	return armexpand.Pair{Template: c.path("azuredeploy.json"), Parameters: c.path("azuredeploy.parameters.json")}
+}
+
 func (c *cluster) read(t *testing.T, name string) []byte {
 	t.Helper()
 	text, err := os.ReadFile(c.path(name))
@@ -138,8 +143,8 @@ func expand(t *testing.T, o armexpand.Options, pairs ...armexpand.Pair) []armexp
 		t.Skip("-short leaves out ARM's engine")
 	}
 	results, err := armexpand.Run(t.Context(), o, pairs...)
-	if errors.Is(err, armexpand.ErrUnavailable) && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if errors.Is(err, armexpand.ErrUnavailable) {
+		fixture.Skip(t, err.Error())
 	} else if err != nil {
 		t.Fatal(err)
 	}
@@ -155,7 +160,7 @@ func evaluate(t *testing.T, o armexpand.Options, clusters ...*cluster) {
 		if c.exit != 0 {
 			t.Fatalf("%s is refused:\n%s", c.name, c.output)
 		}
-		pairs = append(pairs, armexpand.Pair{Template: c.path("azuredeploy.json"), Parameters: c.path("azuredeploy.parameters.json")})
+		pairs = append(pairs, c.pair())
 	}
 	o.Types = o.Types || soak
 	for i, result := range expand(t, o, pairs...) {

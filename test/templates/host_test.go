@@ -4,6 +4,7 @@ package templates
 
 import (
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,19 @@ type publisher struct {
 	requests []string
 	// fault answers in the publisher's place if it returns true.
 	fault func(w http.ResponseWriter, request int) bool
+}
+
+// newPublisher serves until the test ends. start is httptest.NewServer or httptest.NewTLSServer.
+func newPublisher(t *testing.T, start func(http.Handler) *httptest.Server) *publisher {
+	p := new(publisher)
+	p.Server = start(p)
+	t.Cleanup(p.Close)
+	return p
+}
+
+// authority returns the certificate of a publisher that has TLS.
+func (p *publisher) authority() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.Certificate().Raw})
 }
 
 func (p *publisher) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -68,8 +68,10 @@ func onPools(field string, value any) change {
 }
 
 // model is the minimal report, changed.
-func model(name string, changes ...change) *cluster {
-	m := parse(report("minimal"))
+func model(name string, changes ...change) *cluster { return modelFrom("minimal", name, changes...) }
+
+func modelFrom(base, name string, changes ...change) *cluster {
+	m := parse(report(base))
 	for _, c := range changes {
 		c(m)
 	}

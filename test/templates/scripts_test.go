@@ -5,7 +5,6 @@ package templates
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/pem"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -19,9 +18,7 @@ import (
 )
 
 func TestTheExtensionFetchesVerifiesAndRunsTheAgent(t *testing.T) {
-	p := new(publisher)
-	p.Server = httptest.NewServer(p)
-	defer p.Close()
+	p := newPublisher(t, httptest.NewServer)
 	hooks := func(name string) object {
 		digest := sha256.Sum256([]byte(systems[name].recorder))
 		return object{
@@ -111,9 +108,7 @@ func TestTheExtensionFetchesVerifiesAndRunsTheAgent(t *testing.T) {
 }
 
 func TestLinuxKeepsAURLOutOfTheProcessList(t *testing.T) {
-	p := new(publisher)
-	p.Server = httptest.NewServer(p)
-	defer p.Close()
+	p := newPublisher(t, httptest.NewServer)
 	const query = `?sig=a"b\n%2B`
 	c := model("token")
 	c.agentURL = p.URL + query
@@ -132,11 +127,8 @@ func TestLinuxKeepsAURLOutOfTheProcessList(t *testing.T) {
 }
 
 func TestLinuxTrustsTheModelsAuthorityForTheDownload(t *testing.T) {
-	p := new(publisher)
-	p.Server = httptest.NewTLSServer(p)
-	defer p.Close()
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.Certificate().Raw})
-	c := model("hub", stackHub, with("properties.customCloudProfile.customCloudRootCertificates", authority))
+	p := newPublisher(t, httptest.NewTLSServer)
+	c := model("hub", stackHub, with("properties.customCloudProfile.customCloudRootCertificates", p.authority()))
 	c.agentURL = p.URL
 	deploy(t, c)
 	h := host{systems["linux"], t.TempDir(), t.TempDir()}

@@ -72,7 +72,7 @@ func TestTheTypeCheckFindsAFault(t *testing.T) {
 	if err := os.WriteFile(c.path("azuredeploy.json"), []byte(misspelt), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	result := expand(t, armexpand.Options{Types: true}, armexpand.Pair{Template: c.path("azuredeploy.json"), Parameters: c.path("azuredeploy.parameters.json")})[0]
+	result := expand(t, armexpand.Options{Types: true}, c.pair())[0]
 	if len(result.Findings) != 1 || !strings.Contains(result.Findings[0], "overprovison") {
 		t.Errorf("findings = %q, want one about the misspelt property", result.Findings)
 	}

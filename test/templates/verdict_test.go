@@ -14,9 +14,7 @@ import (
 )
 
 func TestTheExtensionsOwnFailuresEndWithAVerdict(t *testing.T) {
-	p := new(publisher)
-	p.Server = httptest.NewServer(p)
-	defer p.Close()
+	p := newPublisher(t, httptest.NewServer)
 	hook := func(script string) object {
 		return object{"preProvision": []object{{"name": "loud", "script": script}}}
 	}

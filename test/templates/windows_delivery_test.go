@@ -3,7 +3,6 @@
 package templates
 
 import (
-	"encoding/pem"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -16,10 +15,8 @@ import (
 )
 
 func TestAWindowsMachineIsChangedByItsExtensionAlone(t *testing.T) {
-	p := new(publisher)
-	p.Server = httptest.NewTLSServer(p)
-	defer p.Close()
-	trusting := with(kc+"httpProxyConfig.trustedCa", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.Certificate().Raw}))
+	p := newPublisher(t, httptest.NewTLSServer)
+	trusting := with(kc+"httpProxyConfig.trustedCa", p.authority())
 	// While the script holds its lock, no reboot comes between the agent and the last hook.
 	locked := object{"postProvision": []object{{"name": "last", "script": `try{$null=[IO.File]::Open($env:ProgramFiles+'/Keelson/extension.lock','Open','Read','None')}` +
 		`catch [IO.IOException]{Add-Content $env:RECORD/order ('locked, lent '+@(Get-ChildItem $env:SSL_CERT_DIR).Count)}`}}}

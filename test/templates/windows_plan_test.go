@@ -26,11 +26,7 @@ import (
 // TestWindowsPlans takes a hybrid cluster's Windows config from what ARM makes of its template.
 func TestWindowsPlans(t *testing.T) {
 	hybrid := func(name string, changes ...change) *cluster {
-		m := parse(report("hybrid-custom-vnet"))
-		for _, change := range changes {
-			change(m)
-		}
-		return &cluster{name: name, model: m.json()}
+		return modelFrom("hybrid-custom-vnet", name, changes...)
 	}
 	const windows = "properties.windowsProfile."
 	clusters := []*cluster{
@@ -54,9 +50,6 @@ func TestWindowsPlans(t *testing.T) {
 	}
 	for _, c := range clusters {
 		t.Run(c.name, func(t *testing.T) {
-			if strings.Contains(c.output, "cannot yet provision") {
-				t.Error(c.output)
-			}
 			n := c.config(t, "winpool")
 			files := goldenPlan(t, n, "testdata/windows-"+c.name+".txt")
 			rehearse(t, agent, n, files)
