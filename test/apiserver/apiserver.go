@@ -114,6 +114,9 @@ func (s *Server) run(program string, args ...string) (stop func()) {
 // Path returns where one of the master's files is.
 func (s *Server) Path(name string) string { return filepath.Join(s.Root, name) }
 
+// Kubectl returns the path of the kubectl that goes with the API server.
+func (s *Server) Kubectl() string { return filepath.Join(s.programs, "kubectl") }
+
 // As returns the agent's client, as one of the master's leaves.
 func (s *Server) As(leaf string) *kube.Client {
 	return &kube.Client{
