@@ -17,13 +17,7 @@ import (
 // AgentDeb returns the path of the package keelson-agent, built around an agent that runs on this machine.
 func AgentDeb(t testing.TB, agent string) string {
 	t.Helper()
-	return AgentDebAs(t, agent, "v0.1.0")
-}
-
-// AgentDebAs is AgentDeb with a version for the package, such as v1.2.3.
-func AgentDebAs(t testing.TB, agent, version string) string {
-	t.Helper()
-	return makeDeb(t, fixture.Must(lab.Checkout()), "AGENT="+fixture.Must(filepath.Abs(agent)), "VERSION="+version)
+	return makeDeb(t, fixture.Must(lab.Checkout()), "AGENT="+fixture.Must(filepath.Abs(agent)), "VERSION=v0.1.0")
 }
 
 func makeDeb(t testing.TB, source string, variables ...string) string {
