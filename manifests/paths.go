@@ -18,9 +18,9 @@ import (
 // Paths are found in the rendered flags and files, not declared beside them, so
 // that none can be forgotten.
 var (
-	// These flags' values start with a slash and are not files.
-	notAPath = regexp.MustCompile(`cgroup|-prefix$|-paths$|-overrides$|-origins$|-directives$`)
-	// These flags' values are files even if they do not.
+	// These flags name no file, whatever their names or values suggest.
+	notAPath = regexp.MustCompile(`cgroup|-prefix$|-paths$|-overrides$|-origins$|-directives$|^--runtime-config$`)
+	// The values of these others are files even if they do not start with a slash.
 	alwaysAPath = regexp.MustCompile(`(-file|-dir|-path|config)$`)
 	// The component makes what these flags name.
 	outputFlags = map[string]string{APIServer: "--audit-log-path"}
@@ -32,13 +32,16 @@ var (
 func (c Command) Paths() []plan.Ref {
 	var refs []plan.Ref
 	for _, flag := range slices.Sorted(maps.Keys(c.Flags)) {
+		if notAPath.MatchString(flag) {
+			continue
+		}
 		values := c.Flags[flag]
 		if flag == "--tls-sni-cert-key" {
 			values, _, _ = strings.Cut(values, ":") // the host names follow
 		}
 		for value := range strings.SplitSeq(values, ",") {
 			name, absolute := asPath(value, c.onWindows)
-			if absolute && !notAPath.MatchString(flag) || value != "" && value != "-" && alwaysAPath.MatchString(flag) {
+			if absolute || value != "" && value != "-" && alwaysAPath.MatchString(flag) {
 				refs = append(refs, plan.Ref{Path: name, By: c.Component + " " + flag, Field: c.fields[flag], Output: outputFlags[c.Component] == flag})
 			}
 		}

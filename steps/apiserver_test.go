@@ -83,6 +83,15 @@ func TestTheAPIServersSettingsAreChecked(t *testing.T) {
 	}
 }
 
+func TestTheAPIVersionsToServeAreNotTakenForFiles(t *testing.T) {
+	const served = "api/beta=true,resource.k8s.io/v1beta2=false"
+	n := fixture.Master()
+	n.ControlPlane.APIServerFlags = config.Flags{"--runtime-config": served}
+	if flags, _, err := steps.Preview(n); err != nil || flags[manifests.APIServer]["--runtime-config"] != served {
+		t.Errorf("the flag is %q, with the problems %v", flags[manifests.APIServer]["--runtime-config"], err)
+	}
+}
+
 func TestTheUsersAuditAndAdmissionSettingsWin(t *testing.T) {
 	const own = "/etc/kubernetes/audit-policy.yaml"
 	for name, c := range map[string]struct {
