@@ -49,8 +49,7 @@ func imagesOf(os config.OS, own, addons Fetched) []string {
 func Complete(d *config.Prefetch) input.Problems {
 	v := &d.Versions
 	if v.Kubernetes = versions.Normal(v.Kubernetes); v.Containerd == "" && v.Kubernetes != "" {
-		if _, known := versions.Builtin().Find(v.Kubernetes); !known {
-			_, err := versions.Builtin().Resolve("", v.Kubernetes, versions.Release{})
+		if _, err := versions.Builtin().Resolve("", v.Kubernetes, versions.Release{}); err != nil {
 			listed, _, _ := strings.Cut(err.Error(), ";")
 			return input.Problems{{Path: "versions.kubernetes", Message: listed + "; for another, give every version"}}
 		}
