@@ -60,8 +60,9 @@ func (p *planner) addons() {
 	// A user's manifest that is refused ends the run, so by then the master should be whole.
 	add(true, p.planned("addons", "admit", "services"))
 	inventory.Prune = true
-	p.step("addons.removal", append(all, "addons"), inventory)
-	p.share(append(all, "access", "addons", "addons.removal")...)
+	all = append(all, "addons")
+	p.step("addons.removal", all, inventory)
+	p.share(slices.Concat(all, needs("access", "addons.removal"))...)
 }
 
 func addonStep(name string) string {

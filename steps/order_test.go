@@ -68,6 +68,19 @@ func TestOnlyALoneAPIServerStartsBeforeTheFoundingRecord(t *testing.T) {
 	}
 }
 
+func TestAddonsAreRemovedAfterTheSameStepsWhateverTheirNumber(t *testing.T) {
+	n := fixture.Master()
+	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+		manifest := "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}"
+		n.ControlPlane.Addons = append(n.ControlPlane.Addons, config.Addon{Name: name, Manifest: config.Secret(manifest)})
+		planned := fixture.Must(steps.Plan(n, host.ExampleFacts(n), steps.Request{})).Steps
+		needs := planned[slices.IndexFunc(planned, func(s plan.Step) bool { return s.ID == "addons.removal" })].Needs
+		if !slices.Contains(needs, "addons") || !slices.Contains(needs, "addon."+name) || slices.Contains(needs, "access") {
+			t.Errorf("with the addons up to %s, it needs %v", name, needs)
+		}
+	}
+}
+
 func TestADiagnosisTakesNoDownloadForTheCauseOfAnother(t *testing.T) {
 	n := fixture.Master()
 	planned := fixture.Must(steps.Diagnosis(n, host.ExampleFacts(n), nil)).Steps
