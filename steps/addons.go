@@ -1,13 +1,9 @@
 package steps
 
 import (
-	"context"
-	"net/netip"
 	"slices"
-	"time"
 
 	"keelson/agent/config"
-	"keelson/agent/failure"
 	"keelson/agent/kube"
 	"keelson/agent/plan"
 	"keelson/agent/resource"
@@ -70,19 +66,6 @@ func addonStep(name string) string {
 		return name
 	}
 	return "addon." + name
-}
-
-// services tries a Service, because kube-proxy says that it is healthy before it has written
-// a rule. That it runs also shows that the controllers and the scheduler work.
-func (p *planner) services() {
-	address := netip.AddrPortFrom(p.Network.APIServiceIP(), config.APIPort).String()
-	// A connection opened before the rules exist is never translated, so it is given up early.
-	service := &kube.Client{Server: "https://" + address, CAFile: manifests.ClusterCAFile, ConnectTimeout: 200 * time.Millisecond}
-	p.step("services", needs(manifests.KubeProxy, "image."+manifests.KubeProxy, manifests.ControllerManager, manifests.Scheduler), resource.RunningPod{
-		Name: manifests.KubeProxy, Runtime: p.runtime, Labels: map[string]string{"k8s-app": manifests.KubeProxy}, Kubelet: p.kubeletUnit(),
-		Healthy: func(ctx context.Context) error { return service.Healthy(ctx, "/livez") },
-		Crashes: failure.AddonFailed, Late: failure.AddonFailed,
-	})
 }
 
 func (p *planner) objects(objects []kube.Object) []plan.Resource {

@@ -7,7 +7,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -44,8 +43,6 @@ type Client struct {
 	// The user is given by a certificate and its key, by a token, or not at all.
 	CertFile, KeyFile string
 	Token             config.Secret
-	// ConnectTimeout, if set, replaces the usual wait for a TCP connection.
-	ConnectTimeout time.Duration
 
 	mu   sync.Mutex
 	rest *rest.RESTClient
@@ -69,7 +66,7 @@ func (c *Client) connect() (*rest.RESTClient, error) {
 		Host: c.Server, BearerToken: c.Token.Reveal(), UserAgent: "keelson-agent", QPS: -1, WarningHandler: rest.NoWarnings{},
 		ContentConfig: rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion()},
 		Transport: probe.Watch(&http.Transport{
-			DialContext: (&net.Dialer{Timeout: cmp.Or(c.ConnectTimeout, connectTimeout)}).DialContext, TLSHandshakeTimeout: connectTimeout,
+			DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
 			TLSClientConfig: trust, ForceAttemptHTTP2: true,
 			HTTP2: &http.HTTP2Config{SendPingTimeout: requestTimeout},
 		}),
