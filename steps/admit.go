@@ -18,7 +18,7 @@ func (p *planner) access() {
 	// The tokens come last: a worker that can sign in can then do all that it needs.
 	tokens := p.BootstrapTokens()
 	p.step("access", needs(apiReady), append(append(resources, p.objects(append(manifests.Bindings(), tokens...))...),
-		resource.RevokedTokens{API: p.api, Selector: manifests.ManagedSelector, Keep: tokens},
+		resource.RevokedTokens{API: p.api, Listing: p.listing, Keep: tokens},
 		resource.Object{API: p.api, Object: p.EntraAdminBinding(), Fields: manifests.Fields, Absent: !p.HasEntraAdmins()},
 		resource.Object{API: p.api, Object: manifests.WindowsProxyBinding(), Fields: manifests.Fields, Absent: !p.ControlPlane.HasWindows()},
 		resource.Object{API: p.api, Object: manifests.PermissiveBinding(), Fields: manifests.Fields, Absent: !p.ControlPlane.PermissiveRBAC})...)

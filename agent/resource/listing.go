@@ -29,7 +29,12 @@ func (l *Listing) find(ctx context.Context, at string, kind schema.GroupVersionK
 	if l == nil {
 		return nil, false
 	}
-	collection, name := path.Dir(at), path.Base(at)
+	objects := l.all(ctx, path.Dir(at), kind)
+	return objects[path.Base(at)], objects != nil
+}
+
+// all returns what was in a collection, by name, or nil if it could not be read.
+func (l *Listing) all(ctx context.Context, collection string, kind schema.GroupVersionKind) map[string]*unstructured.Unstructured {
 	once, _ := l.collections.LoadOrStore(collection, sync.OnceValue(func() map[string]*unstructured.Unstructured {
 		objects := map[string]*unstructured.Unstructured{}
 		if _, err := kube.List(ctx, l.API, collection+"?labelSelector="+url.QueryEscape(l.Selector), func(item *json.RawMessage) {
@@ -42,6 +47,5 @@ func (l *Listing) find(ctx context.Context, at string, kind schema.GroupVersionK
 		}
 		return objects
 	}))
-	objects := once.(func() map[string]*unstructured.Unstructured)()
-	return objects[name], objects != nil
+	return once.(func() map[string]*unstructured.Unstructured)()
 }
