@@ -93,30 +93,27 @@ func (r *Run) Settled(ctx context.Context) (bool, error) {
 // Join acts until this master is a voter of a cluster with a quorum. Each action
 // leaves a state that the next look understands, so a run may be killed anywhere.
 func (r *Run) Join(ctx context.Context) error {
-	if err := r.abandonStart(ctx); err != nil {
-		return err
-	}
-	if err := r.repeat(ctx, r.decide); err != nil {
-		return err
-	}
-	return errors.Join(r.finishRestore(ctx), r.Host.Remove(InitialFile), r.Host.Remove(promiseFile))
+	_, err := r.join(ctx, false)
+	return err
 }
 
 // Found is Join, unless this master founds the cluster. It then returns
 // as soon as etcd runs, and leaves the wait for a quorum to Join.
-func (r *Run) Found(ctx context.Context) (founded bool, err error) {
+func (r *Run) Found(ctx context.Context) (founded bool, err error) { return r.join(ctx, true) }
+
+func (r *Run) join(ctx context.Context, untilFounded bool) (early bool, err error) {
 	if err := r.abandonStart(ctx); err != nil {
 		return false, err
 	}
 	if err := r.repeat(ctx, func(ctx context.Context) (membership.Action, sight, error) {
-		if r.founded {
+		if early = untilFounded && r.founded; early {
 			return membership.Action{Verb: membership.Done}, sight{}, nil
 		}
 		return r.decide(ctx)
-	}); err != nil || r.founded {
-		return r.founded, err
+	}); err != nil || early {
+		return early, err
 	}
-	return false, r.Join(ctx)
+	return false, errors.Join(r.finishRestore(ctx), r.Host.Remove(InitialFile), r.Host.Remove(promiseFile))
 }
 
 // repeat decides and acts until the decision is Done.
