@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 	kubeletv1 "k8s.io/kubelet/config/v1beta1"
 
 	"keelson/agent/config"
 	"keelson/certs"
+	"keelson/manifests/versions"
 )
 
 // The kubelet's paths and its health endpoint.
@@ -130,8 +130,7 @@ func (n Node) SwapOff() bool {
 
 // RefusesCgroupV1 reports whether the kubelet would not start on a host with cgroup v1.
 func (n Node) RefusesCgroupV1() bool {
-	v, err := version.ParseGeneric(n.Versions.Kubernetes)
-	return err == nil && v.AtLeast(version.MajorMinor(1, 35)) && !n.Container && !n.KubeletCommand().isFalse("--fail-cgroupv1")
+	return versions.Compare(versions.Minor(n.Versions.Kubernetes), "1.35") >= 0 && !n.Container && !n.KubeletCommand().isFalse("--fail-cgroupv1")
 }
 
 // NodeObject is the part of this node's Node that Keelson keeps in step with the
