@@ -31,11 +31,10 @@ func (p *planner) cloudController() {
 	p.pull(name, manifests.Image(p.Node.Node, name))
 	running := p.runningPod(c, healthOf(c))
 	running.Healthy, running.Crashes, running.Late = p.cloudControllerWorks(healthOf(c)), failure.CloudControllerFailed, failure.CloudControllerFailed
-	p.staticPod(c, running, p.planned(apiReady, addonStep(config.CloudProviderAddon), "cloud.identity"),
-		resource.Certificate{
-			Leaf: manifests.CloudControllerLeaf(), Authority: p.keys.authorities[certs.ClusterCA], CertFile: manifests.CertFile(name), KeyFile: manifests.KeyFile(name),
-		},
-		p.kubeconfig(name))
+	leaf := resource.Certificate{
+		Leaf: manifests.CloudControllerLeaf(), Authority: p.keys.authorities[certs.ClusterCA], CertFile: manifests.CertFile(name), KeyFile: manifests.KeyFile(name),
+	}
+	p.staticPod(name, c, p.planned(apiReady, addonStep(config.CloudProviderAddon), "cloud.identity"), []plan.Resource{leaf, p.kubeconfig(name)}, running)
 }
 
 // cloudControllerWorks asks for more than its health: it is healthy at once, and reads

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"path"
 
 	"keelson/agent/config"
 	"keelson/agent/encryption"
@@ -79,13 +78,14 @@ func (p *planner) kmsPlugin(agreed func(plan.Env) (config.KeyVaultKey, error)) {
 		return manifests.KMSKeyArgs(key), err
 	}
 	p.pull(manifests.KMS, manifests.Image(p.Node.Node, manifests.KMS))
-	p.staticPod(c, p.runningPod(c, healthOf(c)), needs("encryption", "kubelet"), resource.Check{Name: "the key in Key Vault", Wait: func(ctx context.Context, env plan.Env) error {
+	works := resource.Check{Name: "the key in Key Vault", Wait: func(ctx context.Context, env plan.Env) error {
 		key, err := agreed(env)
 		if err != nil || p.api.Healthy(ctx, "/healthz/kms-providers") == nil {
 			return err
 		}
 		return wait.Brisk.Until(ctx, func() error { return p.azure.TryKey(ctx, key.Version) })
-	}})
+	}}
+	p.staticPod(c.Component, c, needs("encryption", "kubelet"), []plan.Resource{works}, p.runningPod(c, healthOf(c)))
 }
 
 // storedSecrets follows the API server's start. It also removes those of its files that the plan no longer has.
@@ -114,8 +114,4 @@ func (p *planner) storedSecrets(member *encryption.Member, unused ...string) {
 		}
 	}
 	p.step("encryption.secrets", needs(apiReady), resources...)
-}
-
-func manifestOf(component string) string {
-	return path.Join(manifests.StaticPodFolder, component+".yaml")
 }
