@@ -60,7 +60,6 @@ func (p *planner) containerd() {
 		}
 		p.pull(name, manifests.Image(p.Node.Node, name))
 	}
-	p.lateDownloads()
 }
 
 // pull adds the step image.NAME.

@@ -10,29 +10,23 @@ import (
 // kubectl is the one program that no step runs.
 const kubectl = "kubectl"
 
-// downloads gives each program that the node runs a step of its own.
-func (p *planner) downloads() {
-	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
-		if a.Name != kubectl && (a.Name != "acr-credential-provider" || p.InCloud) {
-			p.download(a)
-		}
-	}
-}
-
-// lateDownloads adds the rest, after the images.
-func (p *planner) lateDownloads() {
+// downloads gives each program that the node runs a step of its own. It returns the rest, which follow the images.
+func (p *planner) downloads() (late []manifests.Artifact) {
 	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
 		if a.Name == kubectl {
+			late = append(late, a)
+		} else if a.Name != manifests.CredentialProvider || p.InCloud {
 			p.download(a)
 		}
 	}
+	return late
 }
 
 func (p *planner) download(a manifests.Artifact) {
 	source := download.Request{
 		URL: a.URL, SHA256: p.Digests[a.URL], ChecksumURL: a.ChecksumURL, Mirrors: p.Mirrors.Artifacts, Route: p.Route(), Unavailable: failure.DownloadFailed,
 	}
-	if a.Name == "cni" || a.Name == "azure-cni" || a.Name == "acr-credential-provider" {
+	if a.Name == "cni" || a.Name == "azure-cni" || a.Name == manifests.CredentialProvider {
 		source.Unavailable = failure.CNIDownloadFailed
 	}
 	// A connection from a pod's address would stall once that address leaves the host,

@@ -124,8 +124,11 @@ func (p *planner) linuxNode() {
 	p.host()
 	p.cloudConfig()
 	p.podRules()
-	p.downloads()
+	late := p.downloads()
 	p.containerd()
+	for _, a := range late {
+		p.download(a)
+	}
 	if p.Role == config.Master {
 		p.certificates()
 		p.etcd()
