@@ -29,10 +29,10 @@ import (
 
 // Diagnosis returns the node's plan with the checks that a run has no need of. It is never applied.
 func Diagnosis(n *config.Node, facts host.Facts, text []byte) (*plan.Plan, error) {
-	if _, err := Plan(n, facts, Request{Text: text}); err != nil {
+	p, err := buildSound(n, facts, Request{Text: text, diagnosis: true})
+	if err != nil {
 		return nil, err
 	}
-	p, _ := build(n, facts, Request{Text: text, diagnosis: true})
 	certificates := inventory(p.steps)
 	p.checkCloud()
 	p.checkCluster()

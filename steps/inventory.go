@@ -25,10 +25,10 @@ type Certificates struct {
 
 // CertificatesOf returns those of the node that a valid config makes.
 func CertificatesOf(n *config.Node, facts host.Facts) (Certificates, error) {
-	if _, err := Plan(n, facts, Request{}); err != nil {
+	p, err := buildSound(n, facts, Request{})
+	if err != nil {
 		return Certificates{}, err
 	}
-	p, _ := build(n, facts, Request{})
 	return Certificates{inventory(p.steps), p.api}, nil
 }
 

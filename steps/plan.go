@@ -65,6 +65,15 @@ type Request struct {
 
 // Plan returns the verified plan for a valid config. The error has a kind from the catalogue.
 func Plan(n *config.Node, facts host.Facts, request Request) (*plan.Plan, error) {
+	p, err := buildSound(n, facts, request)
+	if err != nil {
+		return nil, err
+	}
+	return &plan.Plan{Guards: append(p.guards(), p.refusals...), Steps: p.steps, Turn: p.turn}, nil
+}
+
+// buildSound is build for a plan that must be able to run.
+func buildSound(n *config.Node, facts host.Facts, request Request) (*planner, error) {
 	p, problems := build(n, facts, request)
 	if len(problems) > 0 {
 		return nil, failure.ConfigInvalid.Wrap(problems)
@@ -72,7 +81,7 @@ func Plan(n *config.Node, facts host.Facts, request Request) (*plan.Plan, error)
 	if missing := unsupported(n); len(missing) > 0 {
 		return nil, failure.Unsupported.New("it needs %s", strings.Join(missing, ", "))
 	}
-	return &plan.Plan{Guards: append(p.guards(), p.refusals...), Steps: p.steps, Turn: p.turn}, nil
+	return p, nil
 }
 
 func unsupported(n *config.Node) []string {
