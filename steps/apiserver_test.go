@@ -18,11 +18,6 @@ import (
 
 const localKey = "MDEyMzQ1Njc4OWFiY2RlZg=="
 
-type unfollowed struct{}
-
-func (unfollowed) Status(string, string)    {}
-func (unfollowed) Finished(plan.StepResult) {}
-
 func TestKeyVaultWithoutAVaultIsRehearsedButNeverRun(t *testing.T) {
 	n := fixture.Master()
 	n.Azure = &config.Azure{ManagedIdentity: &config.ManagedIdentity{}, KMS: &config.KeyVaultKey{Key: "k8s"}}
@@ -32,7 +27,7 @@ func TestKeyVaultWithoutAVaultIsRehearsedButNeverRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, wantChanges := range []bool{true, false} {
-		if result := (plan.Runner{Host: h, Watcher: unfollowed{}, FilesOnly: true}).Run(t.Context(), rehearsal); result.Failure != nil || (result.Changed > 0) != wantChanges {
+		if result := (plan.Runner{Host: h, Watcher: silent{}, FilesOnly: true}).Run(t.Context(), rehearsal); result.Failure != nil || (result.Changed > 0) != wantChanges {
 			t.Fatalf("changed %d, %+v", result.Changed, result.Failure)
 		}
 	}

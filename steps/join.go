@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"keelson/agent/failure"
-	"keelson/agent/kube"
 	"keelson/agent/plan"
 	"keelson/agent/resource"
 	"keelson/agent/wait"
@@ -16,9 +15,7 @@ import (
 // a failure names the broken link and not the kubelet. It then replaces those of the
 // kubelet's certificates that will not do.
 func (p *planner) join() {
-	token := &kube.Client{Server: p.APIServerURL(), CAFile: manifests.ClusterCAFile, Token: p.BootstrapToken}
-	// The check's client may have read a certificate that the kubelet has replaced since.
-	own := &kube.Client{Server: p.api.Server, CAFile: p.api.CAFile, CertFile: p.api.CertFile, KeyFile: p.api.KeyFile}
+	token := p.tokenAPI()
 	p.step("api", needs("host.reboot"), resource.Check{
 		Name: "the API server resolves, connects, verifies and knows this node",
 		Wait: func(ctx context.Context, env plan.Env) error {
@@ -34,6 +31,6 @@ func (p *planner) join() {
 		},
 	}, resource.KubeletCertificates{
 		ClientFile: manifests.KubeletClientFile, ServingFile: manifests.KubeletServerFile, Kubeconfig: manifests.KubeletKubeconfigFile,
-		Client: certs.KubeletLeaf(p.Name), API: own, Trusted: []byte(p.TrustedCA()), Batch: p.Rotation.Batch, BatchFile: manifests.KubeletBatchFile,
+		Client: certs.KubeletLeaf(p.Name), API: p.freshAPI(), Trusted: []byte(p.TrustedCA()), Batch: p.Rotation.Batch, BatchFile: manifests.KubeletBatchFile,
 	})
 }

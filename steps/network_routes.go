@@ -13,12 +13,8 @@ func (p *planner) routeTable() {
 	if !p.InCloud || len(p.Network.RoutedSubnets) == 0 || p.Azure.Network.RouteTable == "" {
 		return
 	}
-	var before []string
-	for _, step := range p.steps {
-		before = append(before, step.ID)
-	}
 	a, theirs := p.Azure, p.Azure.Network.RouteTableResourceGroup
-	p.step("route-table", before, resource.RouteTable{
+	p.step("route-table", p.soFar(), resource.RouteTable{
 		ID: fmt.Sprintf("/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Network/routeTables/%s",
 			a.SubscriptionID, cmp.Or(theirs, a.ResourceGroup), a.Network.RouteTable),
 		Subnets: p.Network.RoutedSubnets, Made: theirs == "", Attached: p.azure.RouteTableOf, Seen: "/run/keelson/route-table",

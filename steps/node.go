@@ -2,13 +2,10 @@ package steps
 
 import (
 	"keelson/agent/config"
-	"keelson/agent/kube"
 	"keelson/agent/plan"
 	"keelson/agent/resource"
 	"keelson/manifests"
 )
-
-const kubeletServingFile = manifests.KubeletFolder + "/pki/kubelet-server-current.pem"
 
 // node waits until the API server has this machine's Node, and keeps its labels.
 func (p *planner) node() {
@@ -17,7 +14,7 @@ func (p *planner) node() {
 		before = needs(apiReady)
 	}
 	// The kubelet may only now obtain its certificate, so this client is not the one used before it started.
-	p.nodeAPI = &kube.Client{Server: p.api.Server, CAFile: p.api.CAFile, CertFile: p.api.CertFile, KeyFile: p.api.KeyFile}
+	p.nodeAPI = p.freshAPI()
 	node := p.NodeObject()
 	registration := []plan.Resource{
 		resource.Registration{API: p.nodeAPI, Node: node, Kubelet: p.ownKubelet()},
@@ -27,9 +24,8 @@ func (p *planner) node() {
 		p.step("node", before, registration...)
 		return
 	}
-	token := &kube.Client{Server: p.api.Server, CAFile: p.api.CAFile, Token: p.BootstrapToken}
-	client := resource.Admission{File: manifests.KubeletClientFile, Node: p.Name, API: token, Kubelet: p.ownKubelet()}
+	client := resource.Admission{File: manifests.KubeletClientFile, Node: p.Name, API: p.tokenAPI(), Kubelet: p.ownKubelet()}
 	p.step("node", before, append([]plan.Resource{client}, registration...)...)
 	p.step("node.serving", needs("node"),
-		resource.Admission{File: kubeletServingFile, Serving: true, Node: p.Name, API: p.nodeAPI, Kubelet: p.ownKubelet()})
+		resource.Admission{File: manifests.KubeletServerFile, Serving: true, Node: p.Name, API: p.nodeAPI, Kubelet: p.ownKubelet()})
 }

@@ -59,7 +59,7 @@ func TestOnlyALoneAPIServerStartsBeforeTheFoundingRecord(t *testing.T) {
 			first := c.Addresses[0]
 			c.Count, c.Addresses = 3, []netip.Addr{first, first.Next(), first.Next().Next()}
 		},
-		"a key": func(c *config.ControlPlane) { c.EncryptionKey = "MDEyMzQ1Njc4OWFiY2RlZg==" },
+		"a key": func(c *config.ControlPlane) { c.EncryptionKey = localKey },
 	} {
 		n := fixture.Master()
 		if change(n.ControlPlane); order(n)["etcd.founding"] != nil {

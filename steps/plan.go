@@ -101,7 +101,7 @@ func build(n *config.Node, facts host.Facts, request Request) (*planner, input.P
 		p.ResolvConf = ""
 	}
 	p.problems, p.azure = p.keys.read(n), azure.For(n, facts.OnAzure)
-	p.api = p.client(p.APIServerURL(), manifests.ClusterCAFile, certs.Admin)
+	p.api = &kube.Client{Server: p.APIServerURL(), CAFile: manifests.ClusterCAFile, CertFile: manifests.CertFile(certs.Admin), KeyFile: manifests.KeyFile(certs.Admin)}
 	p.listing = &resource.Listing{API: p.api, Selector: manifests.ManagedSelector}
 	if n.Role == config.Worker {
 		p.api.CertFile, p.api.KeyFile = manifests.KubeletClientFile, manifests.KubeletClientFile
@@ -171,6 +171,14 @@ func (p *planner) planned(ids ...string) []string {
 	})
 }
 
+// soFar returns all the steps that this node has, so far.
+func (p *planner) soFar() (ids []string) {
+	for _, step := range p.steps {
+		ids = append(ids, step.ID)
+	}
+	return ids
+}
+
 // settings is a config file that holds no secret.
 func (p *planner) settings(path string, content []byte) resource.File {
 	p.names[path] = p.PathsIn(path, content)
@@ -189,8 +197,14 @@ func (p *planner) service(unit resource.Unit, definition []byte) []plan.Resource
 	return []plan.Resource{resource.UnitFile(unit.Name, definition), resource.Enabled{Unit: unit.Name}, unit}
 }
 
-func (p *planner) client(server, caFile, leaf string) *kube.Client {
-	return &kube.Client{Server: server, CAFile: caFile, CertFile: manifests.CertFile(leaf), KeyFile: manifests.KeyFile(leaf)}
+// freshAPI is another client for api's user. It reads the certificate anew, which the kubelet may have replaced.
+func (p *planner) freshAPI() *kube.Client {
+	return &kube.Client{Server: p.api.Server, CAFile: p.api.CAFile, CertFile: p.api.CertFile, KeyFile: p.api.KeyFile}
+}
+
+// tokenAPI signs in with the pool's token.
+func (p *planner) tokenAPI() *kube.Client {
+	return &kube.Client{Server: p.api.Server, CAFile: p.api.CAFile, Token: p.BootstrapToken}
 }
 
 func uses(by string, paths ...string) []plan.Ref {

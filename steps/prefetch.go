@@ -151,11 +151,7 @@ func Prefetch(d *config.Prefetch, facts host.Facts, from *bundle.Bundle, isNode 
 			continue
 		}
 		if step.ID == "containerd" && p.OS == config.Windows { // the machine is its baker's to reboot
-			var all []string
-			for _, earlier := range p.steps {
-				all = append(all, earlier.ID)
-			}
-			p.step("host.reboot", all, resource.NoRebootNeeded{})
+			p.step("host.reboot", p.soFar(), resource.NoRebootNeeded{})
 			step.Needs = needs("host.reboot")
 		}
 		p.step(step.ID, p.planned(slices.Clone(step.Needs)...), resources...)
