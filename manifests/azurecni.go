@@ -31,7 +31,7 @@ func azureCNIArtifacts(n *config.Node, arch string) []Artifact {
 		return nil
 	}
 	const repository = "Azure/azure-container-networking"
-	version := "v" + Components(n).AzureCNI
+	version := Components(n).AzureCNI
 	system, exe := platform(n, arch)
 	archive := "tgz"
 	if n.OnWindows() {
@@ -39,8 +39,8 @@ func azureCNIArtifacts(n *config.Node, arch string) []Artifact {
 	}
 	return []Artifact{{
 		Name:        "azure-cni",
-		URL:         fmt.Sprintf("https://github.com/%s/releases/download/%[2]s/azure-vnet-cni-%s-%[2]s.%[4]s", repository, version, system, archive),
-		ChecksumURL: "https://api.github.com/repos/" + repository + "/releases/tags/" + version,
+		URL:         release(repository, version) + fmt.Sprintf("azure-vnet-cni-%s-v%s.%s", system, version, archive),
+		ChecksumURL: releaseRecord(repository, version),
 		Files:       members(".", CNIBinFolder, "azure-vnet"+exe, "azure-vnet-ipam"+exe),
 	}}
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"keelson/agent/config"
 	"keelson/agent/kube"
@@ -96,11 +95,6 @@ func (n Node) cloudProviderAddon(Settings) []kube.Object {
 	}
 }
 
-// role is one of kube-system's, and is called keelson:NAME.
-func role(name string, rules ...rbacv1.PolicyRule) *rbacv1.Role {
-	return &rbacv1.Role{TypeMeta: kind(rbacv1.SchemeGroupVersion.String(), "Role"), ObjectMeta: inSystem("keelson:" + name), Rules: rules}
-}
-
 // AzureReaders labels the addons' pods that read a node's AzureFiles. The agent restarts
 // them on the node where a file changes, so no API object holds a trace of a secret.
 var AzureReaders = map[string]string{"keelson.io/reads": path.Base(AzureConfigFile)}
@@ -152,4 +146,4 @@ func onNodesWith(requirements ...corev1.NodeSelectorRequirement) *corev1.Affinit
 }
 
 // The disk driver's hook reads the variable by this name.
-var ownNodeName = corev1.EnvVar{Name: "KUBE_NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}
+var ownNodeName = nodeNameIn("KUBE_NODE_NAME")

@@ -54,12 +54,12 @@ func credentialProviderArtifacts(n *config.Node, arch string) []Artifact {
 	if !hasRegistryLogin(n) {
 		return nil
 	}
-	const repository, tag = "kubernetes-sigs/cloud-provider-azure", "v" + versions.CredentialProvider
+	const repository, version = "kubernetes-sigs/cloud-provider-azure", versions.CredentialProvider
 	system, exe := platform(n, arch)
 	return []Artifact{{
-		Name: CredentialProvider, URL: "https://github.com/" + repository + "/releases/download/" + tag + "/azure-" + CredentialProvider + "-" + system + exe,
+		Name: CredentialProvider, URL: release(repository, version) + "azure-" + CredentialProvider + "-" + system + exe,
 		// The release has no checksum file.
-		ChecksumURL: "https://api.github.com/repos/" + repository + "/releases/tags/" + tag,
+		ChecksumURL: releaseRecord(repository, version),
 		Files:       map[string]string{"": path.Join(CredentialProviderFolder, CredentialProvider+exe)},
 	}}
 }

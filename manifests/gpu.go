@@ -3,9 +3,7 @@ package manifests
 import (
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keelson/agent/config"
 	"keelson/agent/kube"
@@ -17,7 +15,6 @@ func (n Node) nvidiaAddon(Settings) []kube.Object {
 		return nil
 	}
 	const sockets = KubeletFolder + "/device-plugins"
-	labels := map[string]string{"k8s-app": NVIDIAPlugin}
 	pod := corev1.PodSpec{
 		PriorityClassName: "system-node-critical", AutomountServiceAccountToken: new(false),
 		NodeSelector: map[string]string{corev1.LabelOSStable: "linux", "accelerator": "nvidia"},
@@ -30,8 +27,5 @@ func (n Node) nvidiaAddon(Settings) []kube.Object {
 		}},
 		Volumes: []corev1.Volume{hostPath("sockets", sockets, corev1.HostPathDirectory)},
 	}
-	return []kube.Object{&appsv1.DaemonSet{TypeMeta: kind("apps/v1", "DaemonSet"), ObjectMeta: app(NVIDIAPlugin, NVIDIAPlugin), Spec: appsv1.DaemonSetSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
-	}}}
+	return []kube.Object{daemonSet(NVIDIAPlugin, pod)}
 }

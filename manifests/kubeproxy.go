@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 	proxyv1 "k8s.io/kube-proxy/config/v1alpha1"
 
@@ -46,10 +44,8 @@ func (n Node) kubeProxyAddon(s Settings) []kube.Object {
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		Containers: []corev1.Container{{
 			Name: KubeProxy, Image: Image(n.Node, KubeProxy), ImagePullPolicy: corev1.PullIfNotPresent,
-			Command: []string{KubeProxy, "--config=" + folder + "/config.yaml", "--hostname-override=$(NODE_NAME)"},
-			Env: []corev1.EnvVar{{
-				Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
-			}},
+			Command:         []string{KubeProxy, "--config=" + folder + "/config.yaml", "--hostname-override=$(NODE_NAME)"},
+			Env:             []corev1.EnvVar{nodeNameIn("NODE_NAME")},
 			Resources:       requests("100m", "32Mi"),
 			SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
 			VolumeMounts: []corev1.VolumeMount{
@@ -64,16 +60,13 @@ func (n Node) kubeProxyAddon(s Settings) []kube.Object {
 			hostPath("modules", "/lib/modules", corev1.HostPathDirectoryOrCreate),
 		},
 	}
-	labels := map[string]string{"k8s-app": KubeProxy}
+	daemons := daemonSet(KubeProxy, pod)
 	// New settings replace the pods one at a time, through this annotation.
-	rollout := map[string]string{"keelson.io/settings": fmt.Sprintf("%.8x", sha256.Sum256([]byte(files["config.yaml"]+files["kubeconfig"])))}
+	daemons.Spec.Template.Annotations = map[string]string{"keelson.io/settings": fmt.Sprintf("%.8x", sha256.Sum256([]byte(files["config.yaml"]+files["kubeconfig"])))}
 	return []kube.Object{
 		serviceAccount(KubeProxy),
 		binding(KubeProxy, "system:node-proxier", account(KubeProxy)),
 		configMap(KubeProxy, files),
-		&appsv1.DaemonSet{TypeMeta: kind("apps/v1", "DaemonSet"), ObjectMeta: app(KubeProxy, KubeProxy), Spec: appsv1.DaemonSetSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: rollout}, Spec: pod},
-		}},
+		daemons,
 	}
 }

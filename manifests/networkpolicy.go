@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"keelson/agent/config"
@@ -46,9 +44,7 @@ func (n Node) networkPolicyAddon(Settings) []kube.Object {
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		Containers: []corev1.Container{{
 			Name: KubeRouter, Image: Image(n.Node, KubeRouter), ImagePullPolicy: corev1.PullIfNotPresent, Command: command,
-			Env: []corev1.EnvVar{{
-				Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
-			}},
+			Env:       []corev1.EnvVar{nodeNameIn("NODE_NAME")},
 			Resources: requests("50m", "64Mi"),
 			SecurityContext: &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),
@@ -64,11 +60,5 @@ func (n Node) networkPolicyAddon(Settings) []kube.Object {
 	role := clusterRole(name,
 		rule("", "namespaces nodes pods services", "list watch"), rule("", "nodes", "get"),
 		rule("networking.k8s.io", "networkpolicies", "list watch"), rule("discovery.k8s.io", "endpointslices", "list watch"))
-	return []kube.Object{
-		serviceAccount(name), role, binding(name, role.Name, account(name)),
-		&appsv1.DaemonSet{TypeMeta: kind("apps/v1", "DaemonSet"), ObjectMeta: app(name, name), Spec: appsv1.DaemonSetSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: PolicyLabels()},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: PolicyLabels()}, Spec: pod},
-		}},
-	}
+	return []kube.Object{serviceAccount(name), role, binding(name, role.Name, account(name)), daemonSet(name, pod)}
 }

@@ -3,6 +3,7 @@ package manifests
 import (
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +54,20 @@ func configMapVolume(name string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: source}}
 }
 
+// daemonSet runs a pod on each node that it selects. The pods have the label of app.
+func daemonSet(name string, pod corev1.PodSpec) *appsv1.DaemonSet {
+	labels := map[string]string{"k8s-app": name}
+	return &appsv1.DaemonSet{TypeMeta: kind("apps/v1", "DaemonSet"), ObjectMeta: app(name, name), Spec: appsv1.DaemonSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+	}}
+}
+
+// nodeNameIn gives a container the name of its node, in a variable.
+func nodeNameIn(variable string) corev1.EnvVar {
+	return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}
+}
+
 // masterTolerations let a pod onto the masters. It must leave one that is drained or
 // dead, so they are not for every taint.
 func (n Node) masterTolerations() []corev1.Toleration {
@@ -87,6 +102,11 @@ func binding(name, role string, subject rbacv1.Subject) *rbacv1.ClusterRoleBindi
 // clusterRole is called keelson:NAME.
 func clusterRole(name string, rules ...rbacv1.PolicyRule) *rbacv1.ClusterRole {
 	return &rbacv1.ClusterRole{TypeMeta: kind(rbacv1.SchemeGroupVersion.String(), "ClusterRole"), ObjectMeta: clusterWide("keelson:" + name), Rules: rules}
+}
+
+// role is one of kube-system's, and is called keelson:NAME.
+func role(name string, rules ...rbacv1.PolicyRule) *rbacv1.Role {
+	return &rbacv1.Role{TypeMeta: kind(rbacv1.SchemeGroupVersion.String(), "Role"), ObjectMeta: inSystem("keelson:" + name), Rules: rules}
 }
 
 // rule takes lists with spaces between their items.

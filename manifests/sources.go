@@ -42,6 +42,11 @@ func release(repository, version string) string {
 	return "https://github.com/" + repository + "/releases/download/v" + version + "/"
 }
 
+// releaseRecord is GitHub's record of a release's uploads, which has their digests.
+func releaseRecord(repository, version string) string {
+	return "https://api.github.com/repos/" + repository + "/releases/tags/v" + version
+}
+
 func linuxArtifacts(n *config.Node, arch string) []Artifact {
 	v := n.Versions
 	kubernetes := func(name string) Artifact {
