@@ -16,15 +16,17 @@ type Crowd struct {
 	MasterCalls int `json:"masterCalls"`
 }
 
-// A CrowdCase is one number of workers.
+// A CrowdCase is one number of workers, in the run with the median time.
 type CrowdCase struct {
 	Workers int `json:"workers"`
 	// Seconds pass until every extension has ended and every Node is Ready.
 	Seconds float64 `json:"seconds"`
+	Min     float64 `json:"min"`
+	Max     float64 `json:"max"`
 	// MachineCPU is the processor time that the whole machine used meanwhile, and AgentCPU the extensions' and agents' part.
 	MachineCPU float64 `json:"machineCPU"`
 	AgentCPU   float64 `json:"agentCPU"`
-	// Calls are the workers' to Resource Manager.
+	// Calls are the workers' to Resource Manager, in all runs.
 	Calls int `json:"calls"`
 }
 
@@ -42,8 +44,8 @@ func (c Crowd) print(w io.Writer) bool {
 		most := count * c.Cases[0].Seconds
 		good := one.Seconds <= most && one.Calls == 0 && c.MasterCalls > 0
 		met = met && good
-		fmt.Fprintf(table, "%d\t%.1f s\t%.2f s\t%.1f s\t%.1f s\t%d\t%.1f s, no call: %s\n",
-			one.Workers, one.Seconds, one.Seconds/count, one.MachineCPU, one.AgentCPU, one.Calls, most, metOrMissed(good))
+		fmt.Fprintf(table, "%d\t%.1f s (%.1f-%.1f)\t%.2f s\t%.1f s\t%.1f s\t%d\t%.1f s, no call: %s\n",
+			one.Workers, one.Seconds, one.Min, one.Max, one.Seconds/count, one.MachineCPU, one.AgentCPU, one.Calls, most, metOrMissed(good))
 	}
 	_ = table.Flush() // the figures are also in the file
 	fmt.Fprintf(w, "The master's calls to ARM: %d.\n", c.MasterCalls)

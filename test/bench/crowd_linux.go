@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,7 @@ import (
 )
 
 // benchCrowd deploys the minimal example from its template, and adds instances to its scale set.
-func benchCrowd(ctx context.Context, bin string) (c Crowd, err error) {
+func benchCrowd(ctx context.Context, bin string, runs int) (c Crowd, err error) {
 	if os.Geteuid() != 0 {
 		return Crowd{Skipped: lab.ErrNotRoot.Error()}, nil
 	}
@@ -28,24 +29,17 @@ func benchCrowd(ctx context.Context, bin string) (c Crowd, err error) {
 			return err
 		}
 		var hosts []*lab.Host
-		for _, count := range []int{1, 5, 10, 20} {
-			// The last case's would go on using the cores.
-			for _, h := range hosts {
-				if err := l.DeleteInstance(ctx, h); err != nil {
+		for _, count := range []int{1, 5, 20} {
+			tries := make([]CrowdCase, runs)
+			for i := range tries {
+				if hosts, err = renew(ctx, l, hosts, count); err != nil {
 					return err
 				}
-			}
-			hosts = make([]*lab.Host, count)
-			for i := range hosts {
-				if hosts[i], err = l.AddInstance(ctx, "workers", lab.Instance{ID: lab.NewID}); err != nil {
-					return err
+				if tries[i], err = joinAtOnce(ctx, l, hosts); err != nil {
+					return fmt.Errorf("%d workers: %w", count, err)
 				}
 			}
-			joined, err := joinAtOnce(ctx, l, hosts)
-			if err != nil {
-				return fmt.Errorf("%d workers: %w", count, err)
-			}
-			c.Cases = append(c.Cases, joined)
+			c.Cases = append(c.Cases, medianOf(tries))
 		}
 		master, err := l.Host(ctx, layout.Master)
 		if err != nil {
@@ -59,6 +53,33 @@ func benchCrowd(ctx context.Context, bin string) (c Crowd, err error) {
 		return Crowd{Skipped: err.Error()}, nil
 	}
 	return c, err
+}
+
+// renew adds instances in place of the last run's, which would go on using the cores.
+func renew(ctx context.Context, l *lab.Lab, old []*lab.Host, count int) (hosts []*lab.Host, err error) {
+	for _, h := range old {
+		if err := l.DeleteInstance(ctx, h); err != nil {
+			return nil, err
+		}
+	}
+	hosts = make([]*lab.Host, count)
+	for i := range hosts {
+		if hosts[i], err = l.AddInstance(ctx, "workers", lab.Instance{ID: lab.NewID}); err != nil {
+			return nil, err
+		}
+	}
+	return hosts, nil
+}
+
+// medianOf returns the run with the median time, and with the calls of all.
+func medianOf(runs []CrowdCase) CrowdCase {
+	slices.SortFunc(runs, func(a, b CrowdCase) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	median := runs[len(runs)/2]
+	median.Min, median.Max, median.Calls = runs[0].Seconds, runs[len(runs)-1].Seconds, 0
+	for _, run := range runs {
+		median.Calls += run.Calls
+	}
+	return median
 }
 
 func joinAtOnce(ctx context.Context, l *lab.Lab, hosts []*lab.Host) (CrowdCase, error) {

@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	example = "examples/minimal.json"
 	// noMetricsServer leaves out a pod that starts after a master's run has ended, on the cores that the next case needs.
 	noMetricsServer = "orchestratorProfile.kubernetesConfig.addons[0].name=metrics-server,orchestratorProfile.kubernetesConfig.addons[0].enabled=false"
 	// settlingTime lets the pods of one case start before the next case does.
@@ -22,19 +23,26 @@ const (
 
 // inLab generates the minimal example with some settings, and gives it to work with a new, empty lab.
 func inLab(ctx context.Context, bin, settings string, work func(context.Context, *lab.Lab, *layout.Folder) error) error {
+	return inEmptyLab(ctx, bin, 10*time.Minute, func(ctx context.Context, l *lab.Lab, scratch string) error {
+		dir := filepath.Join(scratch, "cluster")
+		if err := command.Run(exec.CommandContext(ctx, filepath.Join(bin, "keelson"), "generate", "-m", example, "-o", dir, "--set", settings)); err != nil {
+			return err
+		}
+		folder, err := layout.Read(dir)
+		if err != nil {
+			return err
+		}
+		return work(ctx, l, folder)
+	})
+}
+
+// inEmptyLab gives work a new lab and a new folder, for a time.
+func inEmptyLab(ctx context.Context, bin string, limit time.Duration, work func(_ context.Context, _ *lab.Lab, scratch string) error) error {
 	scratch, err := os.MkdirTemp("", "keelson-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	dir := filepath.Join(scratch, "cluster")
-	if err := command.Run(exec.CommandContext(ctx, filepath.Join(bin, "keelson"), "generate", "-m", "examples/minimal.json", "-o", dir, "--set", settings)); err != nil {
-		return err
-	}
-	folder, err := layout.Read(dir)
-	if err != nil {
-		return err
-	}
 	agent, err := filepath.Abs(filepath.Join(bin, "agent"))
 	if err != nil {
 		return err
@@ -44,9 +52,9 @@ func inLab(ctx context.Context, bin, settings string, work func(context.Context,
 		return err
 	}
 	defer l.Close()
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return work(ctx, l, folder)
+	return work(ctx, l, scratch)
 }
 
 // labMessages shows what the lab itself says, such as that it waits for another, and not the agents' lines.

@@ -20,12 +20,14 @@ import (
 type Results struct {
 	Machine Machine `json:"machine"`
 	Race
-	Generate Generate `json:"generate,omitzero"`
-	Commands Commands `json:"commands,omitzero"`
-	Agent    Agent    `json:"agent,omitzero"`
-	Bare     Bare     `json:"bare,omitzero"`
-	Crowd    Crowd    `json:"crowd,omitzero"`
-	Admit    Admit    `json:"admit,omitzero"`
+	Generate  Generate `json:"generate,omitzero"`
+	Commands  Commands `json:"commands,omitzero"`
+	Agent     Agent    `json:"agent,omitzero"`
+	Bare      Bare     `json:"bare,omitzero"`
+	Crowd     Crowd    `json:"crowd,omitzero"`
+	Admit     Admit    `json:"admit,omitzero"`
+	Live      Live     `json:"live,omitzero"`
+	LiveLarge Live     `json:"liveLarge,omitzero"`
 }
 
 // Machine says where the figures were taken.
@@ -41,6 +43,15 @@ type settings struct {
 	bin string
 	// runs is how often a case that takes an instant is run, and clusters how often one that needs a new cluster.
 	runs, clusters int
+	verbose        bool
+}
+
+// transcript takes what the commands on a live cluster print.
+func (s *settings) transcript() io.Writer {
+	if s.verbose {
+		return os.Stderr
+	}
+	return io.Discard
 }
 
 // A report prints its figures, and says whether every target was met.
@@ -67,8 +78,10 @@ func (r *Results) parts(s *settings) []part {
 		into("commands", &r.Commands, func(context.Context) (Commands, error) { return benchCommands(s.bin, s.runs) }),
 		into("agent", &r.Agent, func(ctx context.Context) (Agent, error) { return benchAgent(ctx, s.bin, s.runs) }),
 		into("bare", &r.Bare, func(ctx context.Context) (Bare, error) { return benchBare(ctx, s.bin, min(s.clusters, 3)) }),
-		into("crowd", &r.Crowd, func(ctx context.Context) (Crowd, error) { return benchCrowd(ctx, s.bin) }),
+		into("crowd", &r.Crowd, func(ctx context.Context) (Crowd, error) { return benchCrowd(ctx, s.bin, min(s.clusters, 3)) }),
 		into("admit", &r.Admit, func(ctx context.Context) (Admit, error) { return benchAdmit(ctx, s.bin, s.runs) }),
+		into("live", &r.Live, func(ctx context.Context) (Live, error) { return benchLive(ctx, s.bin, smallCluster, s.transcript()) }),
+		into("live-large", &r.LiveLarge, func(ctx context.Context) (Live, error) { return benchLive(ctx, s.bin, largeCluster, s.transcript()) }),
 	}
 }
 
@@ -90,6 +103,7 @@ func run() error {
 	flag.StringVar(&s.bin, "bin", "bin", "the folder with the built programs")
 	flag.IntVar(&s.runs, "runs", 21, "how often each quick case is run")
 	flag.IntVar(&s.clusters, "clusters", 5, "how often each case that needs a new cluster is run")
+	flag.BoolVar(&s.verbose, "v", false, "show what the commands on a live cluster print")
 	output := flag.String("o", "_output/bench.json", "the file to write")
 	only := flag.String("only", strings.Join(names, ","), "the parts to run")
 	flag.Parse()
