@@ -65,5 +65,5 @@ func (p *planner) ownKubelet() resource.Supervised {
 }
 
 func (p *planner) kubeletUnit() resource.Unit {
-	return resource.Unit{Name: manifests.KubeletUnit, Systemd: p.systemd, Fails: failure.KubeletFailed}
+	return resource.Unit{Name: manifests.KubeletUnit, Systemd: p.systemd, Fails: failure.KubeletFailed, CrashesLate: true}
 }

@@ -156,6 +156,7 @@ func (p *planner) linuxNode() {
 	p.upkeep()
 	p.renewal()
 	p.routeTable()
+	p.units()
 }
 
 func (p *planner) step(id string, needs []string, resources ...plan.Resource) {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -26,52 +23,6 @@ func UnitFile(name string, content []byte) File {
 	return File{Path: unitFolder + name, Content: content, Access: Public}
 }
 
-// Enabled has a unit start at boot or, if With is set, whenever that other unit does.
-type Enabled struct{ Unit, With string }
-
-// Spec implements plan.Resource.
-func (e Enabled) Spec() plan.Spec {
-	if e.With != "" {
-		return plan.Spec{Name: "start " + e.Unit + " with " + e.With}
-	}
-	return plan.Spec{Name: "start at boot " + e.Unit}
-}
-
-// Observe implements plan.Resource.
-func (e Enabled) Observe(_ context.Context, env plan.Env) (*plan.Change, error) {
-	link := e.link(env)
-	folder := filepath.Dir(link)
-	if _, err := os.Lstat(link); err == nil || os.IsPermission(err) {
-		return nil, err
-	}
-	return &plan.Change{Summary: "enable", Apply: func(context.Context) error {
-		if err := os.MkdirAll(folder, 0o755); err != nil {
-			return err
-		}
-		if err := os.Symlink(unitFolder+e.Unit, link); err != nil {
-			return err
-		}
-		// A power cut must not lose the link, nor the folder that it is in.
-		return cmp.Or(flush(folder), flush(filepath.Dir(folder)))
-	}}, nil
-}
-
-func (e Enabled) link(env plan.Env) string {
-	return env.Path(unitFolder+cmp.Or(e.With, "multi-user.target")+".wants") + "/" + e.Unit
-}
-
-func flush(folder string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot, and has such links only beneath a --root
-	}
-	f, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
-}
-
 // A Unit runs, on the current content of every file that it reads.
 type Unit struct {
 	Name    string
@@ -84,6 +35,8 @@ type Unit struct {
 	Fails failure.Kind
 	// Healthy, if set, returns nil once it works. It is asked on every run.
 	Healthy func(context.Context) error
+	// CrashesLate is set if it may pass that check, and only then find that it cannot run.
+	CrashesLate bool
 	// Undone, if set, reports that what the unit did when it started is lost.
 	Undone func(context.Context, plan.Env) bool
 	// NoRestart leaves it running on old files, for a mount that is in use.
@@ -130,7 +83,8 @@ func (u Unit) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
 		if err := env.Restarted(); err != nil {
 			return err
 		}
-		if state.HasRun && !state.Active && u.Healthy != nil {
+		// After a first start, later steps wait for its work. After another, they find that of the one before.
+		if state.HasRun && (u.CrashesLate || !state.Active && u.Healthy != nil) {
 			return u.stays(ctx, env, began)
 		}
 		return u.await(ctx, env, began)
@@ -161,7 +115,7 @@ func (u Unit) slow(since time.Time) error {
 // settleTime is how long a program that says it is ready may take to find that it cannot run.
 const settleTime = 1500 * time.Millisecond
 
-// stays is await for a unit that has stopped before, and may be about to again.
+// stays is await for a unit that may be about to stop.
 func (u Unit) stays(ctx context.Context, env plan.Env, since time.Time) error {
 	if err := u.await(ctx, env, since); err != nil {
 		return err

@@ -113,6 +113,18 @@ func (m *Manager) Restarts(ctx context.Context, unit string) uint32 {
 	return restarts
 }
 
+// Wants returns the units that systemd starts with one.
+func (m *Manager) Wants(ctx context.Context, unit string) (wanted []string, _ error) {
+	err := m.call(ctx, "ask systemd about "+unit, func(conn *dbus.Conn) error {
+		property, err := conn.GetUnitPropertyContext(ctx, unit, "Wants")
+		if err != nil {
+			return err
+		}
+		return property.Value.Store(&wanted)
+	})
+	return wanted, err
+}
+
 // Reload makes systemd read its units' files again.
 func (m *Manager) Reload(ctx context.Context) error {
 	return m.call(ctx, "make systemd read its units", func(conn *dbus.Conn) error { return conn.ReloadContext(ctx) })

@@ -217,6 +217,10 @@ func kubeletFaults() []fault {
 			v.do(`printf 'Filename Type Size Used Priority\n/swapfile file 1024 0 -2\n' >/run/swaps; mount --bind /run/swaps /proc/swaps`, "umount /proc/swaps")
 			v.configure(func(c *config.Node) { setFlag(&c.Kubelet.Flags, "--fail-swap-on", "true") })
 		}},
+		// The kubelet says that it is healthy before it finds this out, and its Node is still Ready from before.
+		{name: "the kubelet is to reserve more memory than there is", id: "kubelet-failed", evidence: "Node Allocatable", inject: func(v victim) {
+			v.configure(func(c *config.Node) { setFlag(&c.Kubelet.Flags, "--system-reserved", "memory=100Ti") })
+		}},
 		{name: "the kubelet's port is taken", id: "port-in-use", evidence: "10250, and impostor (pid", inject: squat(10250)},
 		{name: "the kubelet's health port is taken", id: "port-in-use", evidence: "10248, and impostor (pid", inject: squat(10248)},
 		{name: "the kubelet was stopped", outcome: mends, id: "unit-stopped", evidence: "kubelet", inject: func(v victim) { v.sh("systemctl stop kubelet") }},
