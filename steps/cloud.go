@@ -29,8 +29,8 @@ func (p *planner) cloudController() {
 	}
 	c := p.CloudControllerComponent()
 	p.pull(name, manifests.Image(p.Node.Node, name))
-	running := p.runningPod(c, healthOf(c))
-	running.Healthy, running.Crashes, running.Late = p.cloudControllerWorks(healthOf(c)), failure.CloudControllerFailed, failure.CloudControllerFailed
+	running := p.runningController(c)
+	running.Healthy, running.Crashes, running.Late = cloudControllerWorks(healthOf(c), running.Lease), failure.CloudControllerFailed, failure.CloudControllerFailed
 	leaf := resource.Certificate{
 		Leaf: manifests.CloudControllerLeaf(), Authority: p.keys.authorities[certs.ClusterCA], CertFile: manifests.CertFile(name), KeyFile: manifests.KeyFile(name),
 	}
@@ -39,22 +39,16 @@ func (p *planner) cloudController() {
 
 // cloudControllerWorks asks for more than its health: it is healthy at once, and reads
 // azure.json only when it has won its election. Each controller that starts then adds a check.
-func (p *planner) cloudControllerWorks(health *kube.Client) func(context.Context) error {
+func cloudControllerWorks(health *kube.Client, lease *resource.Lease) func(context.Context) error {
 	return func(ctx context.Context) error {
 		checks, err := health.Checks(ctx)
 		if err != nil || slices.ContainsFunc(checks, func(check string) bool { return strings.HasSuffix(check, "-controller") }) {
 			return err
 		}
-		var lease struct {
-			Spec struct{ HolderIdentity string }
-		}
-		if _, err := p.api.Get(ctx, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"+manifests.CloudController, &lease); err != nil {
+		if another, err := lease.AnotherLeads(ctx); another || err != nil {
 			return err
 		}
-		if leader, _, _ := strings.Cut(lease.Spec.HolderIdentity, "_"); leader == "" || strings.EqualFold(leader, p.Name) {
-			return errors.New("it has not started its controllers, and no other master's leads")
-		}
-		return nil
+		return errors.New("it has not started its controllers, and no other master's leads")
 	}
 }
 

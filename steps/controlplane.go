@@ -20,7 +20,7 @@ func (p *planner) controlPlane() {
 	controller := func(c manifests.ControlPlaneComponent, leaf string) {
 		manifest := c.Component + ".manifest"
 		p.staticPod(manifest, c, needs(manifests.APIServer), []plan.Resource{p.kubeconfig(leaf)})
-		p.step(c.Component, needs(manifest, apiReady), p.runningPod(c, healthOf(c)))
+		p.step(c.Component, needs(manifest, apiReady), p.runningController(c))
 	}
 	controller(p.ControllerManagerComponent(), certs.ControllerManager)
 	controller(p.SchedulerComponent(), certs.Scheduler)

@@ -42,6 +42,13 @@ func (p *planner) runningPod(c manifests.ControlPlaneComponent, health *kube.Cli
 	}
 }
 
+// runningController is runningPod for a component that elects a leader.
+func (p *planner) runningController(c manifests.ControlPlaneComponent) resource.RunningPod {
+	pod := p.runningPod(c, healthOf(c))
+	pod.Lease = &resource.Lease{API: p.api, Name: c.Component, Node: p.Name}
+	return pod
+}
+
 func healthOf(c manifests.ControlPlaneComponent) *kube.Client {
 	return &kube.Client{Server: c.HealthURL(), CAFile: manifests.ClusterCAFile}
 }

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 // revisionKey annotates a static pod with a digest of its spec and of the files that
 // it reads. When one changes so does the manifest, and the kubelet replaces the pod.
 const revisionKey = "keelson.io/revision"
+
+// offerMark follows the digest once for each time that the same pod was offered again.
+const offerMark = "+"
 
 // A StaticPod is a manifest that the kubelet runs.
 type StaticPod struct {
@@ -72,7 +76,11 @@ func (p StaticPod) Observe(ctx context.Context, env plan.Env) (*plan.Change, err
 		revision = "(known once its files are written)"
 	}
 	pod.Annotations = map[string]string{revisionKey: revision}
-	change, err := File{Path: p.Path, Content: p.Render(pod), Access: Public}.Observe(ctx, env)
+	file := File{Path: p.Path, Content: p.Render(pod), Access: Public}
+	if had, _ := revisionIn(env, p.Path); strings.HasPrefix(had, revision+offerMark) { // a file that cannot be read is File's to report
+		file.Content = relabelled(file.Content, revision, had)
+	}
+	change, err := file.Observe(ctx, env)
 	if change != nil && len(outdated) > 0 && env.Exists(p.Path) {
 		change.Summary = "restart, as it reads " + strings.Join(outdated, ", ")
 	}
@@ -88,4 +96,18 @@ func revisionIn(env plan.Env, manifest string) (string, error) {
 	var pod metav1.PartialObjectMetadata
 	err = yaml.Unmarshal(text, &pod)
 	return pod.Annotations[revisionKey], err
+}
+
+// offerAgain makes a manifest's pod new to the kubelet, and returns its revision. It is no drift, so a run may be killed at any point.
+func offerAgain(env plan.Env, manifest, revision string) (string, error) {
+	text, err := env.ReadFile(manifest)
+	if err != nil {
+		return "", err
+	}
+	return revision + offerMark, env.WriteFile(manifest, relabelled(text, revision, revision+offerMark), Public)
+}
+
+// relabelled changes a manifest's revision, which comes before any text of the user's.
+func relabelled(manifest []byte, from, to string) []byte {
+	return bytes.Replace(manifest, []byte(from), []byte(to), 1)
 }

@@ -110,7 +110,7 @@ func (s WindowsService) Observe(ctx context.Context, env plan.Env) (*plan.Change
 		if err := env.Restarted(); err != nil {
 			return err
 		}
-		return s.await(ctx, env, began, found.HasRun && found.State == windows.Stopped || s.Healthy == nil)
+		return s.await(ctx, env, began, found.HasRun || s.Healthy == nil)
 	}}, nil
 }
 

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"keelson/agent/config"
 	"keelson/test/lab"
 	"keelson/test/lab/command"
 	"keelson/test/lab/layout"
@@ -62,8 +63,13 @@ func benchLive(ctx context.Context, bin string, size Size, transcript io.Writer)
 }
 
 func (c *life) deploy() {
-	settings := fmt.Sprintf("orchestratorProfile.orchestratorRelease=1.33,masterProfile.count=%d,agentPoolProfiles[0].count=%d,linuxProfile.ssh.publicKeys[0].keyData=,%ssshAuthorizedIPRanges=%s",
-		c.Masters, c.Workers, kubernetesConfig, layout.Operator)
+	settings := strings.Join([]string{
+		"orchestratorProfile.orchestratorRelease=1.33", fmt.Sprint("masterProfile.count=", c.Masters), fmt.Sprint("agentPoolProfiles[0].count=", c.Workers),
+		// deploy then makes a key, with which get-logs signs in.
+		"linuxProfile.ssh.publicKeys[0].keyData=", kubernetesConfig + "sshAuthorizedIPRanges=" + layout.Operator.String(),
+		// Its pods never start where the kernel has no SCSI, and an upgrade would wait two minutes for them.
+		kubernetesConfig + "addons[0].name=" + config.DiskDriverAddon, kubernetesConfig + "addons[0].enabled=false",
+	}, ",")
 	c.operate("keelson deploy", "deploy", "-m", example, "-o", filepath.Join(c.scratch, "cluster"), "-g", "lab", "--set", settings)
 	c.keelson("  again, changing nothing", "deploy")
 }
