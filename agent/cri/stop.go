@@ -2,6 +2,7 @@ package cri
 
 import (
 	"context"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	runtime "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -9,8 +10,15 @@ import (
 	"keelson/agent/crash"
 )
 
-// graceSeconds is Kubernetes' default, and covers the time for which an API server serves on.
-const graceSeconds = 30
+// graceOf returns the seconds that a container's pod asks for, up to the 90 that a shutdown would give it.
+func graceOf(container *runtime.Container) int64 {
+	const usual, longest = 30, 90
+	seconds, err := strconv.ParseInt(container.GetAnnotations()["io.kubernetes.pod.terminationGracePeriod"], 10, 64)
+	if err != nil {
+		return usual
+	}
+	return min(seconds, longest)
+}
 
 // StopContainers stops the running containers that have all these labels, and gives each time
 // to finish. The kubelet must not be running, or it starts them again.
@@ -29,7 +37,7 @@ func (c *Client) StopContainers(ctx context.Context, labels map[string]string) e
 	for _, container := range list.GetContainers() {
 		group.Go(func() error {
 			defer crash.Catch()
-			_, err := service.StopContainer(ctx, &runtime.StopContainerRequest{ContainerId: container.GetId(), Timeout: graceSeconds})
+			_, err := service.StopContainer(ctx, &runtime.StopContainerRequest{ContainerId: container.GetId(), Timeout: graceOf(container)})
 			return err
 		})
 	}

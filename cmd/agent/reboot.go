@@ -48,7 +48,7 @@ func (s *session) rebootCommand() *cobra.Command {
 
 Such a master goes only when all the others are healthy, and keeps the turn until it
 serves again. Any node first lets the agent and the package manager finish. Pods are
-not evicted: run kubectl drain before.`,
+stopped, and not evicted: run kubectl drain before.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := r.check(command); err != nil {
 				return err
@@ -98,10 +98,10 @@ func (r *reboot) run(ctx context.Context, progress plan.Watcher) (release func()
 	if !due() {
 		return nil, nil
 	}
-	var turn *etcd.Turn
+	var way descent
 	if r.newNode {
 		err = afterExtension(ctx, h)
-	} else if turn, err = r.turn(ctx, h); turn == nil && r.scheduled {
+	} else if way, err = r.descent(ctx, h); way.turn == nil && r.scheduled {
 		return nil, err
 	}
 	if err != nil {
@@ -116,7 +116,7 @@ func (r *reboot) run(ctx context.Context, progress plan.Watcher) (release func()
 			lock := flock.New(h.Path(lockFile))
 			err := acquire(ctx, lock)
 			if err == nil {
-				err = goDown(ctx, h, turn)
+				err = way.goDown(ctx, h)
 			}
 			if release = func() { _ = lock.Close() }; err != nil {
 				release()
@@ -128,25 +128,42 @@ func (r *reboot) run(ctx context.Context, progress plan.Watcher) (release func()
 	return release, err
 }
 
-// turn returns nil on a node that takes none.
-func (r *reboot) turn(ctx context.Context, h *host.Host) (*etcd.Turn, error) {
+// A descent is how a node goes down.
+type descent struct {
+	// turn is nil on a node that takes none.
+	turn      *etcd.Turn
+	stopsPods bool
+}
+
+func (r *reboot) descent(ctx context.Context, h *host.Host) (descent, error) {
 	n, _, err := r.load(h)
-	if err != nil || !(manifests.Node{Node: n}).RebootsInTurn() {
-		return nil, failure.ConfigInvalid.Wrap(err)
+	if err != nil {
+		return descent{}, failure.ConfigInvalid.Wrap(err)
+	}
+	if !(manifests.Node{Node: n}).RebootsInTurn() {
+		// The user's own settings may have the kubelet end the pods at a shutdown.
+		own, _ := n.Kubelet.Flags.Lookup("--config-dir")
+		return descent{stopsPods: own == "" && !inAPod(h)}, nil
 	}
 	facts, err := knownFacts(ctx, h, n)
 	if err != nil {
-		return nil, err
+		return descent{}, err
 	}
 	planned, err := steps.Plan(n, facts, steps.Request{})
 	if err != nil {
-		return nil, err
+		return descent{}, err
 	}
 	turn, ok := planned.Turn.(*etcd.Turn)
 	if !ok {
-		return nil, errors.New("a master's plan has no turn")
+		return descent{}, errors.New("a master's plan has no turn")
 	}
-	return turn, nil
+	return descent{turn: turn, stopsPods: !inAPod(h)}, nil
+}
+
+// inAPod reports whether this process would end with the pods, as it does when one has entered the host.
+func inAPod(h *host.Host) bool {
+	cgroups, _ := h.ReadFile("/proc/self/cgroup") // Windows has none, and stops no pod
+	return strings.Contains(string(cgroups), "kubepods")
 }
 
 func afterExtension(ctx context.Context, h *host.Host) (err error) {
@@ -170,23 +187,23 @@ func afterExtension(ctx context.Context, h *host.Host) (err error) {
 }
 
 // goDown makes one try at starting the reboot.
-func goDown(ctx context.Context, h *host.Host, turn *etcd.Turn) error {
+func (d descent) goDown(ctx context.Context, h *host.Host) error {
 	if onWindows {
 		return failure.RebootFailed.Wrap(h.System().Reboot())
 	}
 	if err := h.PackagesIdle(); err != nil {
 		return err
 	}
-	if turn != nil {
-		if err := turn.TakeForReboot(ctx, h); err != nil {
+	if d.turn != nil {
+		if err := d.turn.TakeForReboot(ctx, h); err != nil {
 			return err
 		}
 	}
 	// From here on the node must come back by itself, so nothing ends the work halfway.
-	ctx, cancel := wait.Shield(ctx, 2*time.Minute)
+	ctx, cancel := wait.Shield(ctx, 3*time.Minute)
 	defer cancel()
 	var manager systemd.Manager
-	if turn != nil {
+	if d.stopsPods {
 		stopPods(ctx, &manager)
 	}
 	const systemctl = "/usr/bin/systemctl"
@@ -198,19 +215,18 @@ func goDown(ctx context.Context, h *host.Host, turn *etcd.Turn) error {
 	if state, _ := h.Run(ctx, systemctl, "is-system-running"); strings.TrimSpace(state) == "stopping" {
 		return nil
 	}
-	if turn != nil {
-		_, _ = manager.Start(ctx, manifests.KubeletUnit, false) // the turn stays until a run has seen this master serve
+	if d.stopsPods {
+		_, _ = manager.Start(ctx, manifests.KubeletUnit, false) // a turn stays until a run has seen this master serve
 	}
 	return failure.RebootFailed.Wrap(err)
 }
 
-// stopPods ends a master's pods while its etcd still runs. A shutdown would stop etcd at once,
-// while the load balancers still send callers, and then wait 90 seconds for any pod that
-// ignores its signal. Whatever fails here is left to the shutdown.
+// stopPods ends the pods, as a shutdown would wait 90 seconds for any that ignores its signal. On a master
+// it would also stop etcd while the load balancers still send callers. Whatever fails here is left to the shutdown.
 func stopPods(ctx context.Context, manager *systemd.Manager) {
-	ctx, cancel := context.WithTimeout(ctx, 90*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 150*time.Second)
 	defer cancel()
-	wait.Say(ctx, "letting the API server and the other pods finish")
+	wait.Say(ctx, "letting the pods finish")
 	if manager.Stop(ctx, manifests.KubeletUnit) == nil {
 		runtime := cri.New(manifests.ContainerdEndpoint)
 		// The API server goes first, as it may need the KMS plugin to the last.
