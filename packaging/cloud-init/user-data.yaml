@@ -49,8 +49,8 @@ write_files:
       # The agent installs itself, under its own lock. An extension may be installing another.
       if ! agent=$(command -v agent) || ! is_the_agent "$agent"; then
         agent=$work/agent
-        get -L --proto =http,https -o "$agent" "$agent_url" || fail 31 "the agent could not be fetched from $agent_url"
-        is_the_agent "$agent" || fail 31 "$agent_url does not have the SHA-256 $agent_sha256"
+        get -L --proto =http,https -o "$agent" "$agent_url" || fail 31 "the agent could not be fetched from ${agent_url%%\?*}"
+        is_the_agent "$agent" || fail 31 "${agent_url%%\?*} does not have the SHA-256 $agent_sha256"
         chmod 755 "$agent"
       fi
 
