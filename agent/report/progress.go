@@ -100,7 +100,7 @@ func notable(r plan.ResourceResult) bool {
 func oneLine(text string) string { return plan.Clip(strings.Join(strings.Fields(text), " "), 1000) }
 
 func line(status, step string, seconds float64, detail string) string {
-	return strings.TrimRight(fmt.Sprintf("%-9s %-29s %5.1fs  %s", status, step, seconds, detail), " ")
+	return strings.TrimRight(fmt.Sprintf("%-9s %-32s %5.1fs  %s", status, step, seconds, detail), " ")
 }
 
 func (p *Progress) remind() (text string) {

@@ -102,7 +102,7 @@ func (s *Status) Text(now time.Time) string {
 	for _, run := range s.Running {
 		lines := []string{fmt.Sprintf("process %d, agent %s, for %s", run.PID, run.Agent, age(now.Sub(run.Began)))}
 		for _, a := range run.Steps {
-			lines = append(lines, fmt.Sprintf("%-29s %6s  %s", a.Step, age(now.Sub(a.Since)), oneLine(a.Status)))
+			lines = append(lines, fmt.Sprintf("%-32s %6s  %s", a.Step, age(now.Sub(a.Since)), oneLine(a.Status)))
 		}
 		running.WriteString(Field("running", strings.Join(lines, "\n")))
 	}
