@@ -57,7 +57,7 @@ type oidc map[string]string
 func (n Node) issuers() (issuers []apiserverv1.JWTAuthenticator, problems input.Problems) {
 	theirs := oidc{}
 	for flag := range n.ControlPlane.APIServerFlags {
-		if name, is := strings.CutPrefix(CanonicalFlag(flag), oidcPrefix); is {
+		if name, is := strings.CutPrefix(config.CanonicalFlag(flag), oidcPrefix); is {
 			theirs[name], _ = n.ControlPlane.APIServerFlags.Lookup(oidcPrefix + name)
 		}
 	}

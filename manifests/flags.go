@@ -32,9 +32,9 @@ type Command struct {
 func command(component string, ours, theirs config.Flags, field string) Command {
 	c := Command{Component: component, Flags: ours, fields: map[string]string{}}
 	for _, written := range slices.Sorted(maps.Keys(theirs)) {
-		c.fields[CanonicalFlag(written)] = input.Join(field, written)
+		c.fields[config.CanonicalFlag(written)] = input.Join(field, written)
 		if OwnedFlag(component, written) == "" {
-			c.Flags[CanonicalFlag(written)] = theirs[written]
+			c.Flags[config.CanonicalFlag(written)] = theirs[written]
 		}
 	}
 	return c
@@ -45,9 +45,6 @@ func (n Node) own(c Command) Command {
 	c.onWindows = n.OnWindows()
 	return c
 }
-
-// CanonicalFlag spells a flag as the components do: they read _ as -.
-func CanonicalFlag(flag string) string { return strings.ReplaceAll(flag, "_", "-") }
 
 // isFalse reports whether a flag is set to false, in any form that the components take.
 func (c Command) isFalse(flag string) bool {
@@ -77,7 +74,7 @@ func (c Command) Problems() input.Problems {
 
 // OwnedFlag returns why a user may not set a flag, or "" if they may.
 func OwnedFlag(component, flag string) (reason string) {
-	name := " " + strings.TrimPrefix(CanonicalFlag(flag), "--") + " "
+	name := " " + strings.TrimPrefix(config.CanonicalFlag(flag), "--") + " "
 	for _, group := range owned[component] {
 		if strings.Contains(" "+group.flags+" ", name) {
 			return group.reason

@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -33,7 +32,7 @@ func (n Node) networkPolicyAddon(Settings) []kube.Object {
 		Program(KubeRouter), "--run-firewall=true", "--run-router=false", "--run-service-proxy=false", "--enable-cni=false",
 		"--hostname-override=$(NODE_NAME)", "--enable-ipv4=" + has("ip"), "--enable-ipv6=" + has("ip6"),
 		"--service-cluster-ip-range=" + commas(n.Network.ServiceCIDRs),
-		"--service-node-port-range=" + cmp.Or(nodePorts, "30000-32767"),
+		"--service-node-port-range=" + config.NodePortRange(nodePorts),
 		"--health-addr=127.0.0.1", "--health-port=" + strconv.Itoa(healthPort),
 		// Pods are unguarded until it has started, so it does not wait for kube-proxy.
 		"--master=" + httpsURL(n.Cluster.APIServer, config.APIPort),

@@ -17,22 +17,10 @@ func Origin(n *config.Node) plan.Origin {
 
 // origin tells the cluster what made this node. It comes last, so that it is true.
 func (p *planner) origin() {
-	needed := map[string]bool{}
-	for _, step := range p.steps {
-		for _, need := range step.Needs {
-			needed[need] = true
-		}
-	}
-	var last []string
-	for _, step := range p.steps {
-		if !needed[step.ID] {
-			last = append(last, step.ID)
-		}
-	}
 	origin := sync.OnceValue(func() plan.Origin { return Origin(p.Node.Node) })
 	resources := []plan.Resource{resource.NodeOrigin{API: p.nodeAPI, Node: p.Name, Origin: origin}}
 	if p.Role == config.Master {
 		resources = append(resources, resource.ClusterOrigin{API: p.api, ConfigMap: manifests.OriginConfigMap(), Node: p.Name, Origin: origin, Etcd: p.Versions.Etcd})
 	}
-	p.step("origin", last, resources...)
+	p.step("origin", p.endsBeside(""), resources...)
 }

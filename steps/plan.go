@@ -180,6 +180,16 @@ func (p *planner) soFar() (ids []string) {
 	return ids
 }
 
+// endsBeside returns the fewest steps that come after all so far, leaving one out.
+func (p *planner) endsBeside(left string) (ids []string) {
+	for _, step := range p.steps {
+		if step.ID != left {
+			ids = append(slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(step.Needs, id) }), step.ID)
+		}
+	}
+	return ids
+}
+
 // settings is a config file that holds no secret.
 func (p *planner) settings(path string, content []byte) resource.File {
 	p.names[path] = p.PathsIn(path, content)

@@ -1,8 +1,6 @@
 package steps
 
 import (
-	"slices"
-
 	"keelson/agent/failure"
 	"keelson/agent/outbound"
 	"keelson/agent/plan"
@@ -43,16 +41,6 @@ func (p *planner) windowsWorker() {
 	p.csiProxy()
 	p.cloudNode()
 	p.renewal()
-}
-
-// endsBeside returns the fewest steps that come after all so far, leaving one out.
-func (p *planner) endsBeside(left string) (ids []string) {
-	for _, step := range p.steps {
-		if step.ID != left {
-			ids = append(slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(step.Needs, id) }), step.ID)
-		}
-	}
-	return ids
 }
 
 // setUp adds the step NAME.setup, which writes a service's files and registers it.

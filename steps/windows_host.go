@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"keelson/agent/config"
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/agent/plan"
@@ -49,7 +50,7 @@ func (p *planner) windowsHost() {
 // windowsFirewall opens what the node serves.
 func (p *planner) windowsFirewall() {
 	kubeletPort, _ := p.Kubelet.Flags.Lookup("--port")
-	nodePorts := p.Windows.NodePortRange()
+	nodePorts := config.NodePortRange(p.Windows.NodePorts)
 	// Pods reach their host on any port, as on Linux, and their packets to Services pass through it.
 	pods := strings.Join(manifests.Strings(manifests.IPv4(p.Network.PodCIDRs)), ",")
 	p.step("host.firewall", nil,

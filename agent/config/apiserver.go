@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strings"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // Entra lets people sign in to the API with Microsoft Entra.
@@ -16,10 +19,13 @@ type Entra struct {
 	AdminGroupID string `yaml:"adminGroupID,omitempty"`
 }
 
-// Lookup returns a flag's value, and its key as it was written. Components read _ as -.
+// CanonicalFlag spells a flag as the components do: they read _ as -.
+func CanonicalFlag(flag string) string { return strings.ReplaceAll(flag, "_", "-") }
+
+// Lookup returns a flag's value, and its key as it was written.
 func (f Flags) Lookup(flag string) (value, written string) {
 	for _, key := range sortedKeys(f) {
-		if strings.ReplaceAll(key, "_", "-") == flag {
+		if CanonicalFlag(key) == flag {
 			value, written = f[key], key
 		}
 	}
@@ -88,4 +94,11 @@ func (c *checker) encryption(n *Node) {
 	if value, flag := cp.APIServerFlags.Lookup("--etcd-servers-overrides"); strings.Contains(value, "/secrets#") {
 		c.Add("controlPlane.apiServerFlags."+flag, "cannot move Secrets that Keelson encrypts: it checks them in the masters' etcd")
 	}
+}
+
+// NodePortRange returns a value of --service-node-port-range as FIRST-LAST. The API server also takes a single port, and FIRST+MORE.
+func NodePortRange(value string) string {
+	var ports utilnet.PortRange
+	_ = ports.Set(value) // one that is no range stops the API server, or is refused
+	return cmp.Or(ports.String(), "30000-32767")
 }

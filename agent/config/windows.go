@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,13 +28,6 @@ type WindowsSettings struct {
 	SecureTLS bool `yaml:"secureTLS,omitempty"`
 	// NodePorts is the API server's --service-node-port-range, which the firewall opens; 30000-32767 unless set.
 	NodePorts string `yaml:"nodePorts,omitempty"`
-}
-
-// NodePortRange returns NodePorts as FIRST-LAST. The API server also takes a single port, and FIRST+MORE.
-func (w WindowsSettings) NodePortRange() string {
-	var ports utilnet.PortRange
-	_ = ports.Set(w.NodePorts) // Validate reports one that is no range
-	return cmp.Or(ports.String(), "30000-32767")
 }
 
 // OnWindows reports whether the node runs Windows.

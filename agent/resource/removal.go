@@ -25,6 +25,8 @@ func Without(r plan.Resource) plan.Resource {
 	switch r := r.(type) {
 	case Remover:
 		return Undo{spec.Name, r.Removal}
+	case Optional:
+		return Without(r.Resource)
 	case Artifact:
 		return nil
 	case Certificate, StaticPod, PodNetwork, PodAddresses:

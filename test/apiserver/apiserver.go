@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,8 +30,6 @@ import (
 	"keelson/steps"
 	"keelson/test/fixture"
 	"keelson/test/lab"
-	"keelson/test/lab/cache"
-	"keelson/test/lab/supply"
 )
 
 // A Server is a running API server.
@@ -53,10 +50,7 @@ func Start(t testing.TB, n *config.Node) *Server {
 	if testing.Short() {
 		t.Skip("-short leaves out the real API server")
 	}
-	store := supply.Store{
-		Cache:   cache.Cache{Dir: filepath.Join(fixture.Must(cache.Home()), "store"), Progress: t.Output()},
-		Modules: filepath.Join(fixture.Must(lab.Checkout()), "test", "programs"), Client: http.DefaultClient,
-	}
+	store := fixture.Must(lab.Store(t.Output()))
 	etcd, programs, err := store.ControlPlane(t.Context())
 	if err != nil {
 		t.Fatal(err)

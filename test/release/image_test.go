@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,9 +24,7 @@ import (
 
 	"keelson/test/fixture"
 	"keelson/test/lab"
-	"keelson/test/lab/cache"
 	"keelson/test/lab/labtest"
-	"keelson/test/lab/supply"
 )
 
 // checkImage reads an image as an OCI layout and as Docker's archive, and unpacks it.
@@ -68,10 +65,7 @@ func runImage(t *testing.T, dist string) {
 	root, config := checkImage(t, dist, runtime.GOARCH)
 	labtest.NeedRoot(t)
 	must(t, os.Chmod(root, 0o755))
-	runc, err := supply.Store{
-		Cache:   cache.Cache{Dir: filepath.Join(fixture.Must(cache.Home()), "store"), Progress: t.Output()},
-		Modules: filepath.Join(fixture.Must(lab.Checkout()), "test", "programs"), Client: http.DefaultClient,
-	}.Runc(t.Context())
+	runc, err := fixture.Must(lab.Store(t.Output())).Runc(t.Context())
 	must(t, err)
 
 	var own specs.User

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"keelson/agent/config"
 	"keelson/cmd/keelson/internal/apimodel"
 	"keelson/cmd/keelson/internal/document"
 	"keelson/cmd/keelson/internal/kubeflags"
@@ -37,7 +38,7 @@ const longestFlag = 8 << 10
 func (r *rewrite) flagForms() {
 	for _, flags := range r.flagSets {
 		for flag := range flags.Children() {
-			if name := strings.ReplaceAll(flag.Key, "_", "-"); name != flag.Key {
+			if name := config.CanonicalFlag(flag.Key); name != flag.Key {
 				r.changed(flag, "now %s, which is how the component reads it", name)
 				flag.Rename(name)
 			}

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"keelson/agent/config"
 	"keelson/agent/input"
 	"keelson/cmd/keelson/internal/apimodel"
 	"keelson/cmd/keelson/internal/deploy/nodes"
-	"keelson/manifests"
 	"keelson/manifests/versions"
 )
 
@@ -97,7 +97,7 @@ func (r running) etcdSkew(target, begun string, force bool) (problems input.Prob
 // removedEtcdFlags names the model's flags that a version of etcd no longer has.
 func removedEtcdFlags(k *apimodel.KubernetesConfig, target string) (problems input.Problems) {
 	for _, written := range slices.Sorted(maps.Keys(k.EtcdFlags)) {
-		flag := manifests.CanonicalFlag(written)
+		flag := config.CanonicalFlag(written)
 		v2 := flag == "--enable-v2" || flag == "--experimental-enable-v2v3" || strings.HasPrefix(flag, "--proxy")
 		if v2 && minors("3.6", target) >= 0 || strings.HasPrefix(flag, "--experimental-") && minors("3.7", target) >= 0 {
 			problems.Add(apimodel.KubernetesPath+".etcdConfig."+written, "etcd %s has no such flag", versions.Minor(target))
