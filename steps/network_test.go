@@ -123,7 +123,7 @@ func TestAFlagWrittenWithUnderscoresReachesWhatDependsOnIt(t *testing.T) {
 	n := fixture.Master()
 	n.Network.Policy = true
 	n.Kubelet.Flags = config.Flags{"--max_pods": "30"}
-	n.ControlPlane.APIServerFlags = config.Flags{"--service_node_port_range": "20000-22767"}
+	n.ControlPlane.APIServerFlags = config.Flags{"--service_node_port_range": "20000+2767"}
 	node := manifests.Node{Node: n}
 	if got := node.PodAddressesWanted(); got != 30 {
 		t.Errorf("wants %d addresses for 30 pods", got)

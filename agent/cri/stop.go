@@ -12,12 +12,12 @@ import (
 
 // graceOf returns the seconds that a container's pod asks for, up to the 90 that a shutdown would give it.
 func graceOf(container *runtime.Container) int64 {
-	const usual, longest = 30, 90
+	const shortest, usual, longest = 2, 30, 90 // with none, it would be killed unasked
 	seconds, err := strconv.ParseInt(container.GetAnnotations()["io.kubernetes.pod.terminationGracePeriod"], 10, 64)
 	if err != nil {
 		return usual
 	}
-	return min(seconds, longest)
+	return min(max(seconds, shortest), longest)
 }
 
 // StopContainers stops the running containers that have all these labels, and gives each time

@@ -43,7 +43,7 @@ func (l *Lease) AnotherLeads(ctx context.Context) (bool, error) {
 // its earlier copies had all ended. A controller manager does not release its own, and its
 // successor would idle until that runs out.
 func (l *Lease) Abandoned(ctx context.Context, ended time.Time) (*plan.Change, error) {
-	if time.Since(ended) > leaseTime {
+	if age := time.Since(ended); age > leaseTime || age < 0 { // the clock may have been set back
 		return nil, nil
 	}
 	lease, leader, err := l.read(ctx)

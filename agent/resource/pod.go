@@ -38,7 +38,8 @@ func (r RunningPod) Spec() plan.Spec {
 
 // Observe implements plan.Resource.
 func (r RunningPod) Observe(ctx context.Context, env plan.Env) (_ *plan.Change, err error) {
-	w := &podWait{RunningPod: r, env: env, began: time.Now()}
+	w := &podWait{RunningPod: r, env: env}
+	w.begin()
 	if r.Manifest != "" {
 		if w.revision, err = revisionIn(env, r.Manifest); err != nil {
 			return nil, err
@@ -50,6 +51,11 @@ func (r RunningPod) Observe(ctx context.Context, env plan.Env) (_ *plan.Change, 
 // find returns the live pod of a revision, if there is one, and the pods of other revisions.
 func (r RunningPod) find(ctx context.Context, revision string) (current *cri.Pod, old []cri.Pod, err error) {
 	pods, err := r.Runtime.Pods(ctx, r.Labels)
+	current, old = byRevision(pods, revision)
+	return current, old, err
+}
+
+func byRevision(pods []cri.Pod, revision string) (current *cri.Pod, old []cri.Pod) {
 	for _, pod := range pods {
 		if pod.Annotations[revisionKey] != revision {
 			old = append(old, pod)
@@ -57,29 +63,29 @@ func (r RunningPod) find(ctx context.Context, revision string) (current *cri.Pod
 			current = &pod
 		}
 	}
-	return current, old, err
+	return current, old
 }
 
 // await returns once the pod works, or with a *remedy if it needs help first.
 func (w *podWait) await(ctx context.Context) error {
-	alone := w.began
 	var complaint remark
 	return w.Kubelet.While(ctx, w.env, w.began, func(ctx context.Context) error {
 		looked := time.Now()
-		current, old, err := w.find(ctx, w.revision)
+		pods, err := w.Runtime.Pods(ctx, w.Labels)
 		if err != nil {
 			return err
 		}
-		if help := w.remedy(ctx, looked, current, old); help != nil {
+		current, old := byRevision(pods, w.revision)
+		if help := w.remedy(ctx, looked, pods); help != nil {
 			return help
 		}
 		switch {
 		case slices.ContainsFunc(old, runs):
 			// A kubelet that has just started may run both. The old one has the port, and would answer for the new.
-			alone = time.Now()
+			w.alone = time.Now()
 			return wait.Transient(w.Late.New("the old %s is still running", w.Name))
 		case current != nil && current.Container.Exited:
-			err := w.stopped(current.Container, alone)
+			err := w.stopped(current.Container, w.alone)
 			if help := w.heldBack(ctx, current.Container); help != nil && wait.IsTransient(err) {
 				return help
 			}
@@ -89,7 +95,7 @@ func (w *podWait) await(ctx context.Context) error {
 		}
 		err = w.Healthy(ctx)
 		if before := current.Before; err != nil && crashedQuickly(before) && time.Since(current.Container.Started) < quick {
-			return w.crashed(before, before.LastError(), alone) // whoever has its port now may be the new try
+			return w.crashed(before, before.LastError(), w.alone) // whoever has its port now may be the new try
 		} else if err != nil {
 			return wait.Transient(w.Late.New("%s: %s", w.Name, err.Error()))
 		}

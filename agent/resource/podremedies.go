@@ -39,7 +39,8 @@ type podWait struct {
 	RunningPod
 	env      plan.Env
 	revision string
-	began    time.Time
+	// alone is since when no old pod has run beside the new one.
+	began, alone time.Time
 
 	// forced is set once the kubelet has been overruled, which is done only once.
 	forced bool
@@ -51,6 +52,8 @@ type podWait struct {
 	offers    int
 	leaseSeen bool
 }
+
+func (w *podWait) begin() { w.began, w.alone = time.Now(), time.Now() }
 
 // observe makes one change of all the remedies that the pod turns out to need.
 func (w *podWait) observe(ctx context.Context) (*plan.Change, error) {
@@ -72,18 +75,16 @@ func (w *podWait) observe(ctx context.Context) (*plan.Change, error) {
 }
 
 // remedy judges the pods as they were at a time.
-func (w *podWait) remedy(ctx context.Context, looked time.Time, current *cri.Pod, old []cri.Pod) *remedy {
+func (w *podWait) remedy(ctx context.Context, looked time.Time, pods []cri.Pod) *remedy {
 	if wait.IsOnce(ctx) {
 		return nil
 	}
+	current, old := byRevision(pods, w.revision)
 	w.replacing = w.replacing || len(old) > 0
-	if help := cmp.Or(w.stuck(ctx, current, old), w.overlooked(current, old)); help != nil || slices.ContainsFunc(old, runs) {
+	if help := cmp.Or(w.stuck(ctx, current, old), w.overlooked(current, old)); help != nil {
 		return help
 	}
-	if current != nil && current.Container.Running {
-		looked = current.Container.Started
-	}
-	return w.deadLeader(ctx, looked)
+	return w.deadLeader(ctx, looked, pods)
 }
 
 // stuck finds a kubelet that is not replacing a static pod. It ignores the old pod's removal until
@@ -131,15 +132,26 @@ func (w *podWait) heldBack(ctx context.Context, last cri.Container) *remedy {
 func (w *podWait) force(summary string, do func(context.Context) error) *remedy {
 	return &remedy{plan.Change{Summary: summary, Apply: func(ctx context.Context) error {
 		err := do(ctx)
-		w.forced, w.began = true, time.Now()
+		w.forced = true
+		w.begin()
 		return err
 	}}}
 }
 
-// deadLeader finds a lease that this node's earlier container has left. All of those had ended at a time.
-func (w *podWait) deadLeader(ctx context.Context, ended time.Time) *remedy {
+// deadLeader finds a lease that an earlier container of this node's has left.
+func (w *podWait) deadLeader(ctx context.Context, looked time.Time, pods []cri.Pod) *remedy {
 	if w.Lease == nil || w.leaseSeen {
 		return nil
+	}
+	ended := looked
+	for _, pod := range pods {
+		switch c := pod.Container; {
+		case c.Exited || c.Started.IsZero():
+		case pod.Live && pod.Annotations[revisionKey] == w.revision:
+			ended = c.Started
+		default: // it may still lead
+			return nil
+		}
 	}
 	release, err := w.Lease.Abandoned(ctx, ended)
 	if w.leaseSeen = err == nil; release == nil {

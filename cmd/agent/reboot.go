@@ -27,6 +27,8 @@ import (
 const (
 	// reportTime lets the extension's handler write its status, which Azure would otherwise wait for in vain.
 	reportTime, windowsReportTime = 5 * time.Second, 30 * time.Second
+
+	systemctl = "/usr/bin/systemctl"
 )
 
 type reboot struct {
@@ -163,7 +165,8 @@ func (r *reboot) descent(ctx context.Context, h *host.Host) (descent, error) {
 // inAPod reports whether this process would end with the pods, as it does when one has entered the host.
 func inAPod(h *host.Host) bool {
 	cgroups, _ := h.ReadFile("/proc/self/cgroup") // Windows has none, and stops no pod
-	return strings.Contains(string(cgroups), "kubepods")
+	// Only in a cgroup namespace of its own is a process at the root.
+	return strings.Contains(string(cgroups), "kubepods") || string(cgroups) == "0::/\n"
 }
 
 func afterExtension(ctx context.Context, h *host.Host) (err error) {
@@ -204,9 +207,8 @@ func (d descent) goDown(ctx context.Context, h *host.Host) error {
 	defer cancel()
 	var manager systemd.Manager
 	if d.stopsPods {
-		stopPods(ctx, &manager)
+		stopPods(ctx, h, &manager)
 	}
-	const systemctl = "/usr/bin/systemctl"
 	_, err := h.Run(ctx, systemctl, "reboot")
 	if err == nil {
 		return nil
@@ -223,11 +225,13 @@ func (d descent) goDown(ctx context.Context, h *host.Host) error {
 
 // stopPods ends the pods, as a shutdown would wait 90 seconds for any that ignores its signal. On a master
 // it would also stop etcd while the load balancers still send callers. Whatever fails here is left to the shutdown.
-func stopPods(ctx context.Context, manager *systemd.Manager) {
+func stopPods(ctx context.Context, h *host.Host, manager *systemd.Manager) {
 	ctx, cancel := context.WithTimeout(ctx, 150*time.Second)
 	defer cancel()
 	wait.Say(ctx, "letting the pods finish")
-	if manager.Stop(ctx, manifests.KubeletUnit) == nil {
+	// Should this process be killed before the reboot, systemd brings the kubelet back.
+	_, err := h.Run(ctx, "/usr/bin/systemd-run", "--collect", "--on-active=4min", systemctl, "start", manifests.KubeletUnit)
+	if err == nil && manager.Stop(ctx, manifests.KubeletUnit) == nil {
 		runtime := cri.New(manifests.ContainerdEndpoint)
 		// The API server goes first, as it may need the KMS plugin to the last.
 		_ = runtime.StopContainers(ctx, map[string]string{"io.kubernetes.container.name": manifests.APIServer})

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keelson/agent/config"
+	"keelson/agent/failure"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
@@ -131,7 +132,12 @@ func otherChanges(t *testing.T, l *lab.Lab, master, worker node) {
 		setFlag(&c.ControlPlane.ControllerManagerFlags, "--cluster-name", awkward)
 		setFlag(&c.Kubelet.Flags, "--provider-id", awkward)
 	})
+	const leader = "get lease --namespace=kube-system kube-controller-manager --output=jsonpath={.spec.holderIdentity}"
+	former := master.kubectl(leader)
 	master.wantRestarts("kube-controller", "kubelet")
+	if master.kubectl(leader) == former {
+		t.Errorf("the new controller manager is left to wait for the lease of %s", former)
+	}
 	for _, program := range []string{"kube-controller", "kubelet"} {
 		if args := master.sh("cat /proc/$(pgrep -x " + program + ")/cmdline"); !strings.Contains(args, "="+awkward+"\x00") {
 			t.Errorf("%s got %q", program, args)
@@ -144,6 +150,14 @@ func otherChanges(t *testing.T, l *lab.Lab, master, worker node) {
 	if changed := worker.wantRestarts(); len(changed) != 2 {
 		t.Errorf("changed %q", changed)
 	}
+
+	if wanted := worker.sh("systemctl show --property=Wants multi-user.target"); !strings.Contains(wanted, manifests.KubeletUnit) {
+		t.Errorf("systemd does not know that the kubelet is enabled: %s", wanted)
+	}
+	undo := worker.edit(func(c *config.Node) { setFlag(&c.Kubelet.Flags, "--system-reserved", "memory=100Ti") })
+	worker.wantFailure(failure.KubeletFailed.Exit, failure.KubeletFailed.ID, "Node Allocatable") // which it finds once it has called itself healthy
+	undo()
+	worker.mustProvision()
 
 	worker.sh("nft delete table inet keelson")
 	worker.wantRestarts("keelson-network")

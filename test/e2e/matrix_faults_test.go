@@ -25,7 +25,7 @@ import (
 	"keelson/test/lab/web"
 )
 
-// A case's report is an issue or pull request on GitHub. docs/diagnose.md lists the
+// A case's report is an issue or pull request on GitHub. docs/testing.md lists the
 // reports that have no case here, and why.
 
 // in starts each case's name with its group's, for -run.
