@@ -105,7 +105,7 @@ func (r *Run) Restore(ctx context.Context, request Restore) error {
 		case membership.Seed:
 			seed, action.Verb = true, membership.Done
 		}
-		if len(s.Serving()) > 0 || s.OtherRestores() {
+		if !s.MayBeElecting() || s.OtherRestores() {
 			lively = time.Now()
 		} else if time.Since(lively) < electionTime {
 			// Fencing out the leader leaves none for a moment, and so does another master's restore as it ends.

@@ -50,6 +50,16 @@ func DecideRestore(v View, r Restore) Action {
 	return Action{Verb: Seed}
 }
 
+// MayBeElecting reports whether an election could explain a view: no master has a quorum, or this
+// one is a voter beside one that has. Masters are asked one after another, and an election may end in between.
+func (v View) MayBeElecting() bool {
+	c, _ := v.live()
+	if c == nil {
+		return len(v.Serving()) == 0
+	}
+	return v.Own.Cluster != c && !v.Own.blank() && slices.ContainsFunc(c.Voters(), func(m Member) bool { return m.Address == v.Self.Address })
+}
+
 // goesFirst orders two masters that restore at once. A member of the serving cluster comes
 // before one that it has already fenced out, which could only refuse.
 func goesFirst(serving *Cluster, a, b netip.Addr) bool {
