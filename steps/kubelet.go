@@ -12,6 +12,7 @@ import (
 	"keelson/agent/wait"
 	"keelson/certs"
 	"keelson/manifests"
+	"keelson/manifests/versions"
 )
 
 // kubelet starts the kubelet.
@@ -25,7 +26,12 @@ func (p *planner) kubelet() {
 	unit := p.kubeletUnit()
 	unit.Names = slices.Concat(p.command(p.KubeletCommand()), uses(manifests.KubeletUnit, manifests.Program(manifests.Kubelet)), p.OutboundFiles(manifests.KubeletUnit))
 	unit.Healthy = answersAt(manifests.KubeletHealthURL, "/healthz", unit.Fails)
-	p.step("kubelet", before, append(resources, p.service(unit, p.KubeletService(p.facts.OS.Interface))...)...)
+	resources = append(resources, p.service(unit, p.KubeletService(p.facts.OS.Interface))...)
+	if p.Role == config.Master && p.ControlPlane.Count > 1 {
+		handover := resource.Handover{Kubelet: p.kubeletUnit(), Runtime: p.runtime, Container: manifests.APIServer, Minor: versions.Minor(p.Versions.Kubernetes)}
+		resources = slices.Insert(resources, len(resources)-1, plan.Resource(handover))
+	}
+	p.step("kubelet", before, resources...)
 }
 
 // kubeletFiles is what the kubelet reads. A worker's obtains its certificate with the pool's

@@ -20,9 +20,13 @@ func graceOf(container *runtime.Container) int64 {
 	return min(max(seconds, shortest), longest)
 }
 
-// StopContainers stops the running containers that have all these labels, and gives each time
-// to finish. The kubelet must not be running, or it starts them again.
-func (c *Client) StopContainers(ctx context.Context, labels map[string]string) error {
+// StopNamed stops the running containers of a name, and gives each time to finish. The kubelet
+// must not be running, or it starts them again.
+func (c *Client) StopNamed(ctx context.Context, name string) error {
+	return c.stopContainers(ctx, map[string]string{"io.kubernetes.container.name": name})
+}
+
+func (c *Client) stopContainers(ctx context.Context, labels map[string]string) error {
 	conn, err := c.connect()
 	if err != nil {
 		return err
@@ -52,7 +56,7 @@ func (c *Client) StopContainers(ctx context.Context, labels map[string]string) e
 func (c *Client) StopPods(ctx context.Context, forget bool) error {
 	conn, err := c.connect()
 	if err == nil {
-		err = c.StopContainers(ctx, nil)
+		err = c.stopContainers(ctx, nil)
 	}
 	if err != nil {
 		return err

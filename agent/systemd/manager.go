@@ -101,16 +101,25 @@ func (m *Manager) call(ctx context.Context, what string, try func(*dbus.Conn) er
 
 // Restarts returns how often systemd has started a service again since somebody last started it.
 func (m *Manager) Restarts(ctx context.Context, unit string) uint32 {
+	return m.number(ctx, unit, "NRestarts")
+}
+
+// Process returns the id of a service's main process, or 0 if it has none.
+func (m *Manager) Process(ctx context.Context, unit string) uint32 {
+	return m.number(ctx, unit, "MainPID")
+}
+
+func (m *Manager) number(ctx context.Context, unit, name string) uint32 {
 	conn, err := m.connect(ctx)
 	if err != nil {
 		return 0
 	}
-	property, err := conn.GetServicePropertyContext(ctx, unit, "NRestarts")
+	property, err := conn.GetServicePropertyContext(ctx, unit, name)
 	if err != nil {
 		return 0 // it is not a service
 	}
-	restarts, _ := property.Value.Value().(uint32)
-	return restarts
+	number, _ := property.Value.Value().(uint32)
+	return number
 }
 
 // Wants returns the units that systemd starts with one.

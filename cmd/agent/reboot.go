@@ -234,7 +234,7 @@ func stopPods(ctx context.Context, h *host.Host, manager *systemd.Manager) {
 	if err == nil && manager.Stop(ctx, manifests.KubeletUnit) == nil {
 		runtime := cri.New(manifests.ContainerdEndpoint)
 		// The API server goes first, as it may need the KMS plugin to the last.
-		_ = runtime.StopContainers(ctx, map[string]string{"io.kubernetes.container.name": manifests.APIServer})
+		_ = runtime.StopNamed(ctx, manifests.APIServer)
 		_ = runtime.StopPods(ctx, false)
 	}
 }
