@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ func (m *Master) Alarmed(ctx context.Context) error {
 	}))
 }
 
-// Absent returns the members that do not answer. It asks only the masters, and never Azure.
+// Absent returns the members that do not answer, and says if masters are no members. It asks only the masters, and never Azure.
 func (m *Master) Absent(ctx context.Context, h *host.Host) ([]string, error) {
 	s, err := m.lookHere(ctx, h)
 	if err != nil || s.Own.Cluster == nil {
@@ -54,6 +55,8 @@ func (m *Master) Absent(ctx context.Context, h *host.Host) ([]string, error) {
 			absent = append(absent, why)
 		}
 	}
-	slices.Sort(absent)
+	if slices.Sort(absent); len(members) < m.Count {
+		absent = append(absent, fmt.Sprintf("only %d of the %d masters are members: agent etcd members lists those", len(members), m.Count))
+	}
 	return absent, nil
 }

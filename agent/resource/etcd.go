@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"keelson/agent/etcd"
+	"keelson/agent/failure"
 	"keelson/agent/plan"
+	"keelson/agent/wait"
 )
 
 // An EtcdMember is this master's etcd, running as a voter of a cluster with a quorum.
@@ -36,9 +38,12 @@ func (e EtcdMember) Observe(ctx context.Context, env plan.Env) (*plan.Change, er
 	run := &etcd.Run{Master: e.Master, Host: env.Host, Service: &etcdService{e.Unit, env, time.Now()}}
 	change := &plan.Change{Summary: "found a cluster with the other masters, or join theirs"}
 	var restart *plan.Change
+	var crash error
 	if hasData {
-		if restart, err = e.Unit.Observe(ctx, env); err != nil || env.DryRun {
-			return restart, err
+		// A member that has been removed stops at every start, and the run may well mend that.
+		restart, crash = e.Unit.Observe(ctx, env)
+		if env.DryRun || crash != nil && (wait.IsOnce(ctx) || failure.Of(crash).Kind != e.Unit.Fails) {
+			return restart, crash
 		}
 	}
 	if restart != nil {
@@ -51,7 +56,7 @@ func (e EtcdMember) Observe(ctx context.Context, env plan.Env) (*plan.Change, er
 		}
 	} else if hasData && e.Restore == nil {
 		if settled, err := run.Settled(ctx); settled || err != nil {
-			return nil, err
+			return nil, cmp.Or(crash, err)
 		}
 	}
 	// Starting and joining disturb no one, and must not wait for a master whose change has failed.

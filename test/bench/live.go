@@ -32,8 +32,7 @@ type LiveCase struct {
 	PeakMiB float64 `json:"peakMiB,omitempty"`
 }
 
-// print has no target to report on.
-func (l Live) print(w io.Writer) bool {
+func (l Live) print(w io.Writer) bool { //nolint:unparam // it is a report, with no target to miss
 	if l.Skipped != "" {
 		fmt.Fprintf(w, "\nSkipped the commands on a live cluster: %s.\n", l.Skipped)
 		return true

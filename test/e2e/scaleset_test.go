@@ -53,6 +53,7 @@ func TestScaleSetMasters(t *testing.T) {
 		{"snapshots are kept here and in the container", s.snapshots},
 		{"all three replaced found nothing, and the container's snapshot restores them", s.allReplaced},
 		{"a serving cluster is rolled back from all three at once", s.rolledBack},
+		{"and from one that does not lead, whose peers then join", s.rolledBackFromOne},
 	} {
 		if !t.Run(part.name, func(t *testing.T) {
 			part.run(t)
@@ -283,6 +284,27 @@ func (s *scaleSet) rolledBack(t *testing.T) {
 		n.sh("ls " + etcd.DataFolder + "/aside-*/member/snap/db")
 	}
 	s.wantRevisionPast(t, revision)
+	s.writer.start()
+}
+
+func (s *scaleSet) rolledBackFromOne(t *testing.T) {
+	s.writer.stop()
+	all := masters(t, s.Lab)
+	// Removing the others then costs an election.
+	leads := func(n node) bool { return strings.Contains(n.sh("agent etcd members | grep '^"+n.Name+" '"), " leader ") }
+	if leads(all[0]) {
+		all[0], all[1] = all[1], all[0]
+	}
+	all[0].sh("agent etcd snapshot")
+	wantSuccess(t, all[0].agent("etcd", "restore", "latest"))
+	if r := all[0].diagnose(); r.Failure == nil || !strings.Contains(r.Text()+r.Verdict(), "only 1 of the 3 masters") {
+		t.Errorf("the diagnosis misses the other masters:\n%s", r.Text())
+	}
+	wantSuccess(t, together(all[1:], func(n node) lab.Result {
+		// A removed member's etcd starts again and again, and each time runs for a moment.
+		n.sh("timeout 10 sh -c 'until systemctl --quiet is-active etcd; do :; done' || true")
+		return n.agent("provision")
+	})...)
 	s.writer.start()
 }
 
