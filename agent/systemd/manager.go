@@ -4,7 +4,6 @@ package systemd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -184,23 +183,4 @@ func (m *Manager) finish(ctx context.Context, unit string, job func(*dbus.Conn, 
 // each unit that does.
 func Running(h *host.Host, unit string) bool {
 	return h.Exists("/run/systemd/units/invocation:" + unit)
-}
-
-// Journalctl reads the units' logs.
-const Journalctl = "/usr/bin/journalctl"
-
-// Log returns the end of a unit's log since a time, or why it cannot be read.
-func Log(ctx context.Context, h *host.Host, unit string, since time.Time) string {
-	_, _ = h.Run(ctx, Journalctl, "--sync") // its last lines may still be on their way
-	// Some programs follow the reason with hundreds of lines of usage.
-	log, err := h.Run(ctx, Journalctl, "--unit="+unit, "--output=cat", "--lines=1000", fmt.Sprintf("--since=@%d", max(since.Unix(), 0)))
-	if err != nil {
-		return "its log could not be read: " + err.Error()
-	}
-	return log
-}
-
-// LastError returns the line of a unit's log since a time that best says why it stopped.
-func LastError(ctx context.Context, h *host.Host, unit string, since time.Time) string {
-	return host.LastError(Log(ctx, h, unit, since))
 }
