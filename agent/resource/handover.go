@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -40,18 +39,8 @@ func (h Handover) Observe(ctx context.Context, env plan.Env) (*plan.Change, erro
 	if version, _ := env.Run(ctx, running, "--version"); strings.Contains(version, "v"+h.Minor+".") {
 		return nil, nil
 	}
-	return &plan.Change{Summary: "stop the kubelet, and let " + h.Container + " finish", Apply: func(run context.Context) error {
-		kubeletInUse.Lock()
-		defer kubeletInUse.Unlock()
-		ctx, cancel := wait.Shield(run, 2*podGrace)
-		defer cancel()
-		if err := h.Kubelet.Systemd.Stop(ctx, h.Kubelet.Name); err != nil {
-			return err
-		}
+	return &plan.Change{Summary: "stop the kubelet, and let " + h.Container + " finish", Apply: func(ctx context.Context) error {
 		wait.Say(ctx, "letting "+h.Container+" finish")
-		if err := errors.Join(h.Runtime.StopNamed(ctx, h.Container), run.Err()); err != nil {
-			return errors.Join(err, h.Kubelet.start(ctx, env, false)) // as no later resource will
-		}
-		return nil
+		return withoutKubelet(ctx, env, h.Kubelet, true, func(ctx context.Context) error { return h.Runtime.StopNamed(ctx, h.Container) })
 	}}, nil
 }

@@ -171,19 +171,31 @@ func (r RunningPod) forget(ctx context.Context) error {
 	return err
 }
 
-// unstick stops the old pods while the kubelet is away, since it would start them again.
+// unstick stops the old pods.
 func (r RunningPod) unstick(ctx context.Context, env plan.Env, revision string) error {
+	return withoutKubelet(ctx, env, r.Kubelet, false, func(ctx context.Context) error {
+		_, old, err := r.find(ctx, revision)
+		for _, pod := range old {
+			err = errors.Join(err, r.Runtime.Stop(ctx, pod, podGrace))
+		}
+		return err
+	})
+}
+
+// withoutKubelet stops pods while the kubelet is away, since it would start them again.
+// It then starts the kubelet, unless the run goes on and is to do that later.
+func withoutKubelet(run context.Context, env plan.Env, kubelet Unit, later bool, stop func(context.Context) error) error {
 	kubeletInUse.Lock()
 	defer kubeletInUse.Unlock()
 	// Another step's failure must not leave the kubelet stopped.
-	ctx, cancel := wait.Shield(ctx, 2*podGrace)
+	ctx, cancel := wait.Shield(run, 2*podGrace)
 	defer cancel()
-	if err := r.Kubelet.Systemd.Stop(ctx, r.Kubelet.Name); err != nil {
+	if err := kubelet.Systemd.Stop(ctx, kubelet.Name); err != nil {
 		return err
 	}
-	_, old, err := r.find(ctx, revision)
-	for _, pod := range old {
-		err = errors.Join(err, r.Runtime.Stop(ctx, pod, podGrace))
+	err := stop(ctx)
+	if later && err == nil && run.Err() == nil {
+		return nil
 	}
-	return errors.Join(err, r.Kubelet.start(ctx, env, false))
+	return errors.Join(err, kubelet.start(ctx, env, false))
 }

@@ -34,8 +34,3 @@ func fromLastCrash(log string) string {
 	_, rest, _ := strings.Cut(log[before:], "\n")
 	return rest
 }
-
-// LastError returns the line of a unit's log since a time that best says why it stopped.
-func LastError(ctx context.Context, h *host.Host, unit string, since time.Time) string {
-	return host.LastError(Log(ctx, h, unit, since))
-}

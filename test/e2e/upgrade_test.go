@@ -205,6 +205,9 @@ func (u *upgrading) broken(t *testing.T, d *dayTwo) {
 	if !slices.ContainsFunc(fixture.Must(u.lab.Blobs(t.Context())), func(b azure.Blob) bool { return strings.HasSuffix(b.Name, runs[0]+"-before-upgrade.db") }) {
 		t.Error("the container has no snapshot from before")
 	}
+	if nodeOf(t, u.lab, runs[0]).sh(`grep -c 'handover to another kubelet.*"changed"' /var/log/azure/cluster-provision.log || true`) == "0" {
+		t.Error("the API server was left for the new kubelet to kill")
+	}
 	u.wantAllAt(t, d, oldKubernetes)
 	if _, err := u.api.PolicyV1().PodDisruptionBudgets("kube-system").Get(t.Context(), "coredns", metav1.GetOptions{}); err != nil {
 		t.Errorf("the cluster's DNS has no budget: %v", err)
