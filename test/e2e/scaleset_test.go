@@ -291,7 +291,9 @@ func (s *scaleSet) rolledBackFromOne(t *testing.T) {
 	s.writer.stop()
 	all := masters(t, s.Lab)
 	// Removing the others then costs an election.
-	leads := func(n node) bool { return strings.Contains(n.sh("agent etcd members | grep '^"+n.Name+" '"), " leader ") }
+	leads := func(n node) bool {
+		return strings.Contains(n.sh("agent etcd members | grep '^"+n.Name+" '"), " leader ")
+	}
 	if leads(all[0]) {
 		all[0], all[1] = all[1], all[0]
 	}
