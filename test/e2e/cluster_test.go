@@ -205,7 +205,7 @@ func reboot(t *testing.T, l *lab.Lab, master, worker node) {
 	must(t, l.WaitReady(t.Context()))
 	must(t, l.Check(t.Context()))
 	for _, n := range []node{master, worker} {
-		if changed := n.mustProvision(); !slices.Equal(changed, []string{"start at boot " + manifests.BootUnit}) {
+		if changed := n.mustProvision(); !slices.Equal(changed, []string{"start at boot " + manifests.BootUnit, "systemd's view of the enabled units"}) {
 			t.Errorf("%s: the reboot lost %q", n.Name, changed)
 		}
 	}
