@@ -71,10 +71,14 @@ func Start(spec layout.Machine, image Image, around Surroundings) (*Machine, err
 	m := &Machine{Machine: spec, image: image, around: around}
 	// runc leaves the machine's first process an orphan, and watch must be its parent.
 	adopt := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-	if err := errors.Join(adopt, m.newOSDisk(), m.newDataDisks(true)); err != nil {
-		return nil, err
+	err := errors.Join(adopt, m.newOSDisk(), m.newDataDisks(true))
+	if err == nil {
+		err = m.boot()
 	}
-	return m, m.boot()
+	if err != nil {
+		return nil, errors.Join(err, m.Remove())
+	}
+	return m, nil
 }
 
 // Loss says what a restart costs a machine, beyond its memory and /run.
@@ -107,10 +111,11 @@ func (m *Machine) Restart(loss Loss) error {
 	return m.boot()
 }
 
-// Update replaces what the machine's next boot and next OS disk are made from.
+// Update replaces what the machine's next boot and next OS disk are made from, but for its own programs.
 func (m *Machine) Update(spec layout.Machine, image Image) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	image.Programs = m.image.Programs
 	m.Machine, m.image = spec, image
 }
 

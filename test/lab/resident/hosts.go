@@ -33,6 +33,7 @@ func (s *server) startHost(spec layout.Machine, image machine.Image) (described 
 	}
 	m, err := machine.Start(spec, image, s.around)
 	if err != nil {
+		s.release(spec)
 		return described, err
 	}
 	described = Host{Machine: spec, Exec: m.ExecArgs(false), ExecOnTerminal: m.ExecArgs(true), ContainerdDir: m.ContainerdDir()}
@@ -55,6 +56,13 @@ func (s *server) claim(namesOrAddresses ...string) error {
 		delete(s.gone, wanted)
 	}
 	return nil
+}
+
+func (s *server) release(spec layout.Machine) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.hosts, spec.Name)
+	s.taken[spec.Name], s.taken[spec.Address.String()], s.gone[spec.Name] = false, false, true
 }
 
 // updateHost changes a host, and reboots it if its address is new.
@@ -102,10 +110,7 @@ func (s *server) removeHost(name string) error {
 	}
 	err = errors.Join(h.machine.Remove(), s.network.Detach(name))
 	s.relay.leave(h.Machine.Address)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.hosts, name)
-	s.taken[name], s.taken[h.Machine.Address.String()], s.gone[name] = false, false, true
+	s.release(h.Machine)
 	return err
 }
 
