@@ -13,6 +13,8 @@ type Race struct {
 	// Medians and Spreads are by the name of a row.
 	Medians map[string]Pair[float64] `json:"cluster,omitempty"`
 	Spreads map[string]Pair[Figure]  `json:"clusterSpread,omitempty"`
+	// Floor is the time until the API server is ready, when it and etcd are bare processes.
+	Floor Figure `json:"apiFloor,omitzero"`
 	// AtRest is the load of a master and a worker that have nothing to do.
 	AtRest Pair[Load] `json:"atRest,omitzero"`
 	// Timeline is of the lone master's run with the median time to a resolved name.
@@ -88,8 +90,10 @@ func (r Race) print(w io.Writer) bool {
 			row.title, ours.Median, ours.Min, ours.Max, theirs.Median, theirs.Min, theirs.Max, ours.Runs, ratio, row.must, metOrMissed(ratio >= row.must))
 	}
 	_ = table.Flush() // the figures are also in the file
+	fmt.Fprintf(w, "\nAs bare processes, etcd and the API server take %.2f s (%.2f-%.2f). Keelson takes %.2f times that.\n",
+		r.Floor.Median, r.Floor.Min, r.Floor.Max, r.Medians[apiReady].Keelson/r.Floor.Median)
 	ours, theirs := r.AtRest.Keelson, r.AtRest.Kubeadm
-	fmt.Fprintf(w, "\nAt rest, each second: Keelson's cluster uses %.0f ms of processor time and makes %.1f API requests; kubeadm's, %.0f ms and %.1f.\n\n",
+	fmt.Fprintf(w, "At rest, each second: Keelson's cluster uses %.0f ms of processor time and makes %.1f API requests; kubeadm's, %.0f ms and %.1f.\n\n",
 		ours.CPU*1000, ours.Requests, theirs.CPU*1000, theirs.Requests)
 	r.Timeline.draw(w)
 	return met

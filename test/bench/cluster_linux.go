@@ -69,6 +69,7 @@ func benchCluster(ctx context.Context, bin string, runs int) (Race, error) {
 	var laps Pair[[]lap]
 	var timelines []Timeline
 	var atRest Pair[Load]
+	var floors []float64
 	for run := range runs {
 		var rest Pair[*Load]
 		if run == 0 {
@@ -82,11 +83,16 @@ func benchCluster(ctx context.Context, bin string, runs int) (Race, error) {
 		if err != nil {
 			return Race{}, fmt.Errorf("kubeadm: %w", err)
 		}
-		fmt.Fprintf(os.Stderr, "run %d of %d: Keelson %.2f, kubeadm %.2f\n", run+1, runs, ours.inOrder(), theirs.inOrder())
+		floor, err := t.floor(ctx)
+		if err != nil {
+			return Race{}, fmt.Errorf("the bare processes: %w", err)
+		}
+		fmt.Fprintf(os.Stderr, "run %d of %d: Keelson %.2f, kubeadm %.2f, the bare processes %.2f\n", run+1, runs, ours.inOrder(), theirs.inOrder(), floor)
+		floors = append(floors, floor)
 		laps.Keelson, laps.Kubeadm, timelines = append(laps.Keelson, ours), append(laps.Kubeadm, theirs), append(timelines, timeline)
 	}
 	race := newRace(laps)
-	race.AtRest = atRest
+	race.AtRest, race.Floor = atRest, summary(floors)
 	race.Timeline = timelines[slices.IndexFunc(laps.Keelson, func(l lap) bool { return l[dns] == race.Medians[dns].Keelson })]
 	return race, nil
 }
