@@ -23,7 +23,7 @@ var (
 	// The values of these others are files even if they do not start with a slash.
 	alwaysAPath = regexp.MustCompile(`(-file|-dir|-path|config)$`)
 	// The component makes what these flags name.
-	outputFlags = map[string]string{APIServer: "--audit-log-path"}
+	outputFlags = map[string][]string{APIServer: {"--audit-log-path", "--debug-socket-path"}}
 	// These keys of a config file hold files.
 	pathKey = regexp.MustCompile(`(?i)(file|path|dir|conf|^kubeconfig|endpoint|binaryname|certificate|authority|key)s?$`)
 )
@@ -42,7 +42,7 @@ func (c Command) Paths() []plan.Ref {
 		for value := range strings.SplitSeq(values, ",") {
 			name, absolute := asPath(value, c.onWindows)
 			if absolute || value != "" && value != "-" && alwaysAPath.MatchString(flag) {
-				refs = append(refs, plan.Ref{Path: name, By: c.Component + " " + flag, Field: c.fields[flag], Output: outputFlags[c.Component] == flag})
+				refs = append(refs, plan.Ref{Path: name, By: c.Component + " " + flag, Field: c.fields[flag], Output: slices.Contains(outputFlags[c.Component], flag)})
 			}
 		}
 	}

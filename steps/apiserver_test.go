@@ -87,6 +87,27 @@ func TestTheAPIVersionsToServeAreNotTakenForFiles(t *testing.T) {
 	}
 }
 
+func TestTheAPIServerMakesItsOwnDebugSocket(t *testing.T) {
+	n := fixture.Master()
+	n.ControlPlane.APIServerFlags = config.Flags{"--debug-socket-path": "/run/profiles/api.sock"}
+	if problems, _ := steps.Check(n); len(problems) > 0 {
+		t.Error(problems)
+	}
+}
+
+func TestNetworkPolicyNeedsTwoNodePorts(t *testing.T) {
+	for ports, refused := range map[string]bool{"30000": true, "30000+0": true, "30000-30000": true, "30000+1": false} {
+		for _, policy := range []bool{false, true} {
+			n := fixture.Master()
+			n.Network.Policy, n.ControlPlane.APIServerFlags = policy, config.Flags{"--service-node-port-range": ports}
+			problems, _ := steps.Check(n)
+			if got := strings.Contains(problems.Error(), "at least two ports"); got != (refused && policy) {
+				t.Errorf("%s, with policy %t: %v", ports, policy, problems)
+			}
+		}
+	}
+}
+
 func TestTheUsersAuditAndAdmissionSettingsWin(t *testing.T) {
 	const own = "/etc/kubernetes/audit-policy.yaml"
 	for name, c := range map[string]struct {
