@@ -26,7 +26,8 @@ func removeAll(file string) error { return os.RemoveAll(file) }
 // Replace is os.Rename, also onto a program that runs.
 func Replace(from, to string) error { return os.Rename(from, to) }
 
-func syncFolder(name string) error {
+// SyncFolder makes a folder's entries outlast a power cut. It takes the real path.
+func SyncFolder(name string) error {
 	folder, err := os.Open(name)
 	if err != nil {
 		return err

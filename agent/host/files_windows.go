@@ -98,8 +98,8 @@ func sweep(folder string) {
 	}
 }
 
-// syncFolder has nothing to do: a move is written through.
-func syncFolder(string) error { return nil }
+// SyncFolder has nothing to do: a move is written through.
+func SyncFolder(string) error { return nil }
 
 // ownFolders hold the agent's state, its config and its logs, and the CNI plugins.
 var ownFolders = []string{"/etc", "/opt", "/run", "/var"}

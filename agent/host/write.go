@@ -80,7 +80,7 @@ func (s *Staged) Commit() error {
 		s.Discard()
 		return err
 	}
-	return syncFolder(filepath.Dir(s.final))
+	return SyncFolder(filepath.Dir(s.final))
 }
 
 // Path is where the file is until it is committed.
@@ -117,7 +117,7 @@ func (h *Host) Rename(from, to string) error {
 	if err := Replace(h.Path(from), h.Path(to)); err != nil {
 		return err
 	}
-	return errors.Join(syncFolder(filepath.Dir(h.Path(to))), syncFolder(filepath.Dir(h.Path(from))))
+	return errors.Join(SyncFolder(filepath.Dir(h.Path(to))), SyncFolder(filepath.Dir(h.Path(from))))
 }
 
 // SetAccess sets the mode and owner of a file or folder.

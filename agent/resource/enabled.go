@@ -5,9 +5,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
+	"keelson/agent/host"
 	"keelson/agent/plan"
 	"keelson/agent/systemd"
 )
@@ -40,24 +40,12 @@ func (e Enabled) Observe(_ context.Context, env plan.Env) (*plan.Change, error) 
 			return err
 		}
 		// A power cut must not lose the link, nor the folder that it is in.
-		return cmp.Or(flush(folder), flush(filepath.Dir(folder)))
+		return cmp.Or(host.SyncFolder(folder), host.SyncFolder(filepath.Dir(folder)))
 	}}, nil
 }
 
 func (e Enabled) link(env plan.Env) string {
 	return env.Path(unitFolder+cmp.Or(e.With, bootTarget)+".wants") + "/" + e.Unit
-}
-
-func flush(folder string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot, and has such links only beneath a --root
-	}
-	f, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
 }
 
 // KnownLinks has systemd read the links of Enabled, as `systemctl enable` does for each. Until

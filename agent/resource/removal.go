@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"keelson/agent/etcd"
+	"keelson/agent/host"
 	"keelson/agent/plan"
 )
 
@@ -88,7 +89,7 @@ func (e Enabled) Removal(_ context.Context, env plan.Env) (*plan.Change, error) 
 	if _, err := os.Lstat(link); err != nil {
 		return nil, nil
 	}
-	return &plan.Change{Summary: "disable", Apply: func(context.Context) error { return cmp.Or(os.Remove(link), flush(path.Dir(link))) }}, nil
+	return &plan.Change{Summary: "disable", Apply: func(context.Context) error { return cmp.Or(os.Remove(link), host.SyncFolder(path.Dir(link))) }}, nil
 }
 
 // Removal implements Remover. The unit's file is another resource.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"keelson/agent/host"
 	"keelson/agent/wait"
 )
 
@@ -163,7 +164,7 @@ func (f *Folder) replace(files []File, stale []string) error {
 				return err
 			}
 			if i == 0 {
-				syncFolder(filepath.Dir(name))
+				_ = host.SyncFolder(filepath.Dir(name)) // not every file system can
 			}
 		}
 		return nil
@@ -172,14 +173,6 @@ func (f *Folder) replace(files []File, stale []string) error {
 
 // rename is replaced by tests, to stop a run among its moves.
 var rename = os.Rename
-
-// syncFolder makes a move outlast a power cut, on systems that can sync a folder.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
-}
 
 // Create writes one private file and never replaces one. A file that is already
 // there is fs.ErrExist, unless it has this very content.
