@@ -13,8 +13,13 @@ import (
 	"keelson/agent/wait"
 )
 
-// askAfter is the time between looks at the cluster's requests. Most are granted before the first.
-const askAfter = 3 * time.Second
+const (
+	// askAfter is the time between looks at the cluster's requests. Most are granted before the first.
+	askAfter = 3 * time.Second
+	// backedOff is the wait for a client certificate after which a new kubelet is the quicker. One that has been refused
+	// lists its Node, its pods and the Services at ever longer intervals, up to a minute, and starts no pod until it has.
+	backedOff = 10 * time.Second
+)
 
 // An Admission is a certificate that a worker's kubelet has asked the masters for.
 type Admission struct {
@@ -39,13 +44,24 @@ func (a Admission) Spec() plan.Spec {
 	return plan.Spec{Name: "the kubelet's " + a.what(), Effect: plan.OverSocket}
 }
 
-// Observe implements plan.Resource. A denial is final only once the kubelet has asked
-// again during this wait: an earlier one may be of a fault that has since been mended.
+// Observe implements plan.Resource.
 func (a Admission) Observe(ctx context.Context, env plan.Env) (*plan.Change, error) {
+	began := time.Now()
+	if err := a.await(ctx, env); err != nil || a.Serving || time.Since(began) < backedOff {
+		return nil, err
+	}
+	return &plan.Change{Summary: "restart the kubelet, which has backed off without it", Apply: func(ctx context.Context) error {
+		return restartKubelet(ctx, env, a.Kubelet)
+	}}, nil
+}
+
+// await takes a denial as final only once the kubelet has asked again during
+// this wait: an earlier one may be of a fault that has since been mended.
+func (a Admission) await(ctx context.Context, env plan.Env) error {
 	cause := wait.Transient(failure.NodeNotRegistered.New("the kubelet's request for a %s has not been granted", a.what()))
 	asked, first := time.Now(), ""
 	var csr *certificatesv1.CertificateSigningRequest
-	return nil, a.Kubelet.While(ctx, env, asked, func(ctx context.Context) error {
+	return a.Kubelet.While(ctx, env, asked, func(ctx context.Context) error {
 		if env.Exists(a.File) {
 			return nil
 		} else if time.Since(asked) < askAfter {

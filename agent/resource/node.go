@@ -47,10 +47,7 @@ func (r Registration) Observe(ctx context.Context, env plan.Env) (*plan.Change, 
 		return nil, err
 	}
 	return &plan.Change{Summary: "restart the kubelet, whose Node is gone", Apply: func(ctx context.Context) error {
-		kubeletInUse.Lock()
-		err := r.Kubelet.start(ctx, env, true)
-		kubeletInUse.Unlock()
-		if err != nil {
+		if err := restartKubelet(ctx, env, r.Kubelet); err != nil {
 			return err
 		}
 		return r.await(ctx, env, false)

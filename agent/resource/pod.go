@@ -76,7 +76,7 @@ func (w *podWait) await(ctx context.Context) error {
 			return err
 		}
 		current, old := byRevision(pods, w.revision)
-		if help := w.remedy(ctx, looked, pods); help != nil {
+		if help := w.remedy(ctx, looked, current, old, pods); help != nil {
 			return help
 		}
 		switch {

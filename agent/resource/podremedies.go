@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"keelson/agent/cri"
@@ -25,9 +24,6 @@ const (
 	// replaceTime is how long a replacement may take in all, if the kubelet takes no offer.
 	replaceTime = podGrace + 20*time.Second
 )
-
-// kubeletInUse keeps two steps from stopping and starting the kubelet at once.
-var kubeletInUse sync.Mutex
 
 // A remedy ends a wait that the kubelet, or an election, would make long or endless.
 type remedy struct{ plan.Change }
@@ -75,16 +71,15 @@ func (w *podWait) observe(ctx context.Context) (*plan.Change, error) {
 }
 
 // remedy judges the pods as they were at a time.
-func (w *podWait) remedy(ctx context.Context, looked time.Time, pods []cri.Pod) *remedy {
+func (w *podWait) remedy(ctx context.Context, looked time.Time, current *cri.Pod, old, all []cri.Pod) *remedy {
 	if wait.IsOnce(ctx) {
 		return nil
 	}
-	current, old := byRevision(pods, w.revision)
 	w.replacing = w.replacing || len(old) > 0
 	if help := cmp.Or(w.stuck(ctx, current, old), w.overlooked(current, old)); help != nil {
 		return help
 	}
-	return w.deadLeader(ctx, looked, pods)
+	return w.deadLeader(ctx, looked, all)
 }
 
 // stuck finds a kubelet that is not replacing a static pod. It ignores the old pod's removal until
@@ -180,22 +175,4 @@ func (r RunningPod) unstick(ctx context.Context, env plan.Env, revision string) 
 		}
 		return err
 	})
-}
-
-// withoutKubelet stops pods while the kubelet is away, since it would start them again.
-// It then starts the kubelet, unless the run goes on and is to do that later.
-func withoutKubelet(run context.Context, env plan.Env, kubelet Unit, later bool, stop func(context.Context) error) error {
-	kubeletInUse.Lock()
-	defer kubeletInUse.Unlock()
-	// Another step's failure must not leave the kubelet stopped.
-	ctx, cancel := wait.Shield(run, 2*podGrace)
-	defer cancel()
-	if err := kubelet.Systemd.Stop(ctx, kubelet.Name); err != nil {
-		return err
-	}
-	err := stop(ctx)
-	if later && err == nil && run.Err() == nil {
-		return nil
-	}
-	return errors.Join(err, kubelet.start(ctx, env, false))
 }

@@ -19,6 +19,7 @@ import (
 	"keelson/agent/config"
 	"keelson/agent/etcd"
 	"keelson/agent/plan"
+	"keelson/agent/resource"
 	"keelson/certs"
 	"keelson/manifests"
 	"keelson/test/fixture"
@@ -194,13 +195,13 @@ func TestAHostThatIsTakenIsLeftUntouched(t *testing.T) {
 
 func TestRunsExcludeEachOther(t *testing.T) {
 	root := t.TempDir()
-	lock := flock.New(save(t, root+lockFile, nil))
+	lock := flock.New(save(t, root+resource.RunLock, nil))
 	if err := lock.Lock(); err != nil {
 		t.Fatal(err)
 	}
 	defer lock.Close()
 	r := result(t, arguments(t, root, fixture.Worker(), "--timeout=200ms"))
-	if r.Failure == nil || r.Failure.ID != "locked" || !slices.Equal(files(root), []string{root + lockFile, root + lockFile + ".queue"}) {
+	if r.Failure == nil || r.Failure.ID != "locked" || !slices.Equal(files(root), []string{root + resource.RunLock, root + resource.RunLock + ".queue"}) {
 		t.Errorf("got %+v and %v", r.Failure, files(root))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"keelson/agent/failure"
 	"keelson/agent/host"
 	"keelson/agent/plan"
+	"keelson/agent/resource"
 	"keelson/agent/runs"
 	"keelson/agent/scrub"
 	"keelson/agent/version"
@@ -35,7 +36,7 @@ func begin(ctx context.Context, h *host.Host, tracker *runs.Tracker) (release fu
 
 // beginBy is begin with a way to wait for the lock.
 func beginBy(ctx context.Context, h *host.Host, tracker *runs.Tracker, take func(context.Context, *flock.Flock) error) (release func(), logged int64, err error) {
-	lockPath, logPath := h.Path(lockFile), h.Path(logFile)
+	lockPath, logPath := h.Path(resource.RunLock), h.Path(logFile)
 	if err := makeLock(h); err != nil {
 		return nil, 0, failure.FileFailed.Wrap(err)
 	}

@@ -13,22 +13,20 @@ import (
 	"keelson/agent/crash"
 	"keelson/agent/failure"
 	"keelson/agent/host"
+	"keelson/agent/resource"
 	"keelson/agent/runs"
 	"keelson/agent/wait"
 )
-
-// lockFile keeps runs apart. The kernel frees the lock of a run that is killed.
-const lockFile = "/run/keelson/lock"
 
 // makeLock makes a file that others cannot open, and so cannot lock.
 func makeLock(h *host.Host) error {
 	if err := h.TakeOwnFolders(); err != nil {
 		return err
 	}
-	if err := h.MakeFolder(path.Dir(lockFile), everyones); err != nil {
+	if err := h.MakeFolder(path.Dir(resource.RunLock), everyones); err != nil {
 		return err
 	}
-	return touchPrivate(h.Path(lockFile))
+	return touchPrivate(h.Path(resource.RunLock))
 }
 
 func touchPrivate(name string) error {

@@ -115,7 +115,7 @@ func (r *reboot) run(ctx context.Context, progress plan.Watcher) (release func()
 			if !due() {
 				return nil
 			}
-			lock := flock.New(h.Path(lockFile))
+			lock := flock.New(h.Path(resource.RunLock))
 			err := acquire(ctx, lock)
 			if err == nil {
 				err = way.goDown(ctx, h)
@@ -205,9 +205,8 @@ func (d descent) goDown(ctx context.Context, h *host.Host) error {
 	// From here on the node must come back by itself, so nothing ends the work halfway.
 	ctx, cancel := wait.Shield(ctx, 3*time.Minute)
 	defer cancel()
-	var manager systemd.Manager
 	if d.stopsPods {
-		stopPods(ctx, h, &manager)
+		stopPods(ctx, h)
 	}
 	_, err := h.Run(ctx, systemctl, "reboot")
 	if err == nil {
@@ -217,21 +216,16 @@ func (d descent) goDown(ctx context.Context, h *host.Host) error {
 	if state, _ := h.Run(ctx, systemctl, "is-system-running"); strings.TrimSpace(state) == "stopping" {
 		return nil
 	}
-	if d.stopsPods {
-		_, _ = manager.Start(ctx, manifests.KubeletUnit, false) // a turn stays until a run has seen this master serve
-	}
-	return failure.RebootFailed.Wrap(err)
+	return failure.RebootFailed.Wrap(err) // a turn stays until a run has seen this master serve
 }
 
 // stopPods ends the pods, as a shutdown would wait 90 seconds for any that ignores its signal. On a master
 // it would also stop etcd while the load balancers still send callers. Whatever fails here is left to the shutdown.
-func stopPods(ctx context.Context, h *host.Host, manager *systemd.Manager) {
+func stopPods(ctx context.Context, h *host.Host) {
 	ctx, cancel := context.WithTimeout(ctx, 150*time.Second)
 	defer cancel()
 	wait.Say(ctx, "letting the pods finish")
-	// Should this process be killed before the reboot, systemd brings the kubelet back.
-	_, err := h.Run(ctx, "/usr/bin/systemd-run", "--collect", "--on-active=4min", systemctl, "start", manifests.KubeletUnit)
-	if err == nil && manager.Stop(ctx, manifests.KubeletUnit) == nil {
+	if resource.Suspend(ctx, h, &systemd.Manager{}, manifests.KubeletUnit) == nil {
 		runtime := cri.New(manifests.ContainerdEndpoint)
 		// The API server goes first, as it may need the KMS plugin to the last.
 		_ = runtime.StopNamed(ctx, manifests.APIServer)

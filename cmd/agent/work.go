@@ -10,6 +10,7 @@ import (
 	"keelson/agent/host"
 	"keelson/agent/plan"
 	"keelson/agent/report"
+	"keelson/agent/resource"
 	"keelson/agent/runs"
 )
 
@@ -66,7 +67,7 @@ func inSpareTime(ctx context.Context, h *host.Host, tracker *runs.Tracker, do jo
 		if err != nil {
 			return failed("start", err), false
 		}
-		turn, stop := untilWanted(ctx, h.Path(lockFile))
+		turn, stop := untilWanted(ctx, h.Path(resource.RunLock))
 		defer stop()
 		result := do(turn, h, plan.Runner{Host: h, Watcher: tracker})
 		if gaveWay = result.Failure != nil && errors.Is(context.Cause(turn), errGivingWay); gaveWay {

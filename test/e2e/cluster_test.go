@@ -39,6 +39,7 @@ func TestACluster(t *testing.T) {
 		{"no worker can read kube-system's Secrets", workersReadNoSecrets},
 		{"a replaced token is revoked", replacedToken},
 		{"a deleted Node comes back, on its new pod range", deletedNode},
+		{"a reboot that is killed gives the kubelet back", killedReboot},
 		{"rebooted hosts come back by themselves", reboot},
 		{"reimaged hosts rejoin, and etcd's disk keeps its data", reimage},
 	} {
@@ -195,6 +196,23 @@ func deletedNode(t *testing.T, l *lab.Lab, _, worker node) {
 		t.Errorf("the Node has %s again, so this shows nothing", old)
 	}
 	must(t, l.Check(t.Context()))
+}
+
+func killedReboot(t *testing.T, l *lab.Lab, master, worker node) {
+	// As its container's first process, sleep ignores the signal to stop, and so holds the command up.
+	master.kubectl(`run slow --image=` + lab.Busybox + ` --overrides='{"spec":{"nodeName":"` + worker.Name + `"}}' --command -- sleep 999`)
+	master.kubectl("wait --for=condition=Ready --timeout=60s pod/slow")
+	before := worker.bootID()
+	worker.sh(`agent reboot >/dev/null 2>&1 &
+		timeout 60 sh -c 'until [ "$(systemctl is-active kubelet)" = inactive ]; do sleep 0.05; done'
+		sleep 1; [ "$(systemctl is-active kubelet)" = inactive ]
+		kill -9 $!
+		timeout 30 sh -c 'until systemctl is-active --quiet kubelet; do sleep 0.05; done'`)
+	master.kubectl("delete pod slow --grace-period=1")
+	must(t, l.Check(t.Context()))
+	if worker.bootID() != before {
+		t.Error("it has rebooted")
+	}
 }
 
 func reboot(t *testing.T, l *lab.Lab, master, worker node) {
