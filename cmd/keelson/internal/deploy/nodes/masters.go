@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func (c *Client) Silent(ctx context.Context, masters []string, patience time.Dur
 		if err != nil {
 			return err
 		}
-		if silent = slices.DeleteFunc(silent, func(name string) bool { return now[name] != "" && now[name] != before[name] }); len(silent) > 0 {
+		if silent = slices.DeleteFunc(silent, func(name string) bool { return !now[name].IsZero() && !now[name].Equal(before[name]) }); len(silent) > 0 {
 			return wait.Transient(errors.New("no word yet from the API server of " + Few(silent)))
 		}
 		return nil
@@ -45,16 +46,40 @@ func (c *Client) Silent(ctx context.Context, masters []string, patience time.Dur
 	return silent, err
 }
 
-// renewals returns the version of each API server's lease, by the name of its Node.
-func (c *Client) renewals(ctx context.Context) (map[string]string, error) {
-	versions := map[string]string{}
-	return versions, c.Call(ctx, "list the API servers' leases", func(ctx context.Context) error {
+// Lapsed is Silent for only those masters that seem to have missed a renewal, so it does not wait on
+// a sound cluster. It cannot tell of one that has stopped in the last seconds.
+func (c *Client) Lapsed(ctx context.Context, masters []string) ([]string, error) {
+	const oneRenewal = 12 * time.Second
+	renewed, err := c.renewals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Each time is by its own master's clock, so this is only a suspicion. A feature gate can switch the leases off.
+	var late []string
+	for _, name := range masters {
+		own, has := renewed[name]
+		if has && slices.ContainsFunc(slices.Collect(maps.Values(renewed)), own.Add(oneRenewal).Before) {
+			late = append(late, name)
+		}
+	}
+	if len(late) == 0 {
+		return nil, nil
+	}
+	return c.Silent(ctx, late, oneRenewal)
+}
+
+// renewals returns when each API server last renewed its lease, by the name of its Node.
+func (c *Client) renewals(ctx context.Context) (map[string]time.Time, error) {
+	times := map[string]time.Time{}
+	return times, c.Call(ctx, "list the API servers' leases", func(ctx context.Context) error {
 		leases, err := c.API.leases(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "apiserver.kubernetes.io/identity=kube-apiserver"})
 		if err != nil {
 			return err
 		}
 		for _, lease := range leases.Items {
-			versions[Name(lease.Labels[corev1.LabelHostname])] = lease.ResourceVersion
+			if at := lease.Spec.RenewTime; at != nil {
+				times[Name(lease.Labels[corev1.LabelHostname])] = at.Time
+			}
 		}
 		return nil
 	})

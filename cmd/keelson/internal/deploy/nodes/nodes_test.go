@@ -14,6 +14,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -224,5 +225,16 @@ func (c cluster) masters(t *testing.T) {
 	}
 	if silent, err := c.Silent(t.Context(), []string{"gone"}, time.Second); err != nil || !slices.Equal(silent, []string{"gone"}) {
 		t.Errorf("a master that is gone: %v, %v", silent, err)
+	}
+
+	// Beside a clock that is an hour ahead, the running one seems late too.
+	for name, age := range map[string]time.Duration{"stopped": time.Minute, "ahead": -time.Hour} {
+		fixture.Must(c.Server.Client().CoordinationV1().Leases(metav1.NamespaceSystem).Create(t.Context(), &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"apiserver.kubernetes.io/identity": "kube-apiserver", corev1.LabelHostname: name}},
+			Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().Add(-age))), LeaseDurationSeconds: new(int32(3600))},
+		}, metav1.CreateOptions{}))
+	}
+	if lapsed, err := c.Lapsed(t.Context(), []string{self, "stopped", "without-a-lease"}); err != nil || !slices.Equal(lapsed, []string{"stopped"}) {
+		t.Errorf("lapsed: %v, %v", lapsed, err)
 	}
 }

@@ -194,14 +194,8 @@ func (u *upgrade) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range planned.Machines {
-		node := u.live[m.Name]
-		if m.Role != apimodel.MasterRole || m.Outcome != rollout.Unchanged || u.Force || node == nil || nodes.CordonedBy(node) == rollout.Command {
-			continue
-		}
-		if err := nodes.Ready(node); err != nil && planned.Count(rollout.Pending) > 0 && !u.grow {
-			return failure.ClusterUnfit.New("a master is not Ready, and --force was not given: %s", failure.Of(err).Evidence())
-		}
+	if err := u.checkMasters(ctx, planned); err != nil {
+		return err
 	}
 	changes, err := diff.Clusters(u.from, u.to)
 	u.report = &Report{
