@@ -55,7 +55,8 @@ var guid = lazily(`^[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}$`)
 func (c *checker) apiServer(n *Node) {
 	c.encryption(n)
 	ports, flag := n.ControlPlane.APIServerFlags.Lookup("--service-node-port-range")
-	if first, last, _ := strings.Cut(NodePortRange(ports), "-"); first == last && n.Network.Policy {
+	engine, _ := n.ControlPlane.Addon(NetworkPolicyAddon)
+	if first, last, _ := strings.Cut(NodePortRange(ports), "-"); first == last && n.Network.Policy && engine.Manifest == "" && !engine.Disabled {
 		c.Add("controlPlane.apiServerFlags."+flag, "must have at least two ports, or kube-router cannot enforce network policy")
 	}
 	if e := n.ControlPlane.Entra; e != nil {
