@@ -26,7 +26,7 @@ var (
 		"report it with the log, which holds no secrets")
 	Usage = define("usage", 2,
 		"the command line is not valid",
-		"see agent --help")
+		"see the command's --help")
 	ConfigInvalid = define("config-invalid", 2,
 		"the node config is not valid",
 		"correct each field, or correct the model and generate the config again; nothing on this host has changed")
