@@ -1,8 +1,12 @@
 package steps
 
 import (
+	"strings"
+
+	"keelson/agent/config"
 	"keelson/agent/download"
 	"keelson/agent/failure"
+	"keelson/agent/input"
 	"keelson/agent/resource"
 	"keelson/manifests"
 )
@@ -12,6 +16,7 @@ const kubectl = "kubectl"
 
 // downloads gives each program that the node runs a step of its own. It returns the rest, which follow the images.
 func (p *planner) downloads() (late []manifests.Artifact) {
+	p.problems.Merge(sharedDigests(p.Node.Node, p.facts.Arch))
 	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
 		if a.Name == kubectl {
 			late = append(late, a)
@@ -20,6 +25,20 @@ func (p *planner) downloads() (late []manifests.Artifact) {
 		}
 	}
 	return late
+}
+
+// sharedDigests finds programs that are pinned alike. The cache keeps files by digest, so it would hand out one as the other.
+func sharedDigests(n *config.Node, arch string) (problems input.Problems) {
+	owners := map[string]string{}
+	for _, a := range manifests.Artifacts(n, arch) {
+		digest := strings.ToLower(n.Digests[a.URL])
+		if owner, taken := owners[digest]; taken && digest != "" {
+			problems.Add(input.Join("artifacts", a.Name), "has the same SHA-256 as %s, which is another program; give each the digest of its own file", owner)
+		} else {
+			owners[digest] = a.Name
+		}
+	}
+	return problems
 }
 
 func (p *planner) download(a manifests.Artifact) {

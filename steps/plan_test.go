@@ -74,6 +74,7 @@ func TestProblemsThatOnlyPlanningFinds(t *testing.T) {
 		},
 		"files[0].path: /etc/kubernetes/certs/ca.key is taken": func(n *config.Node) { n.Files = []config.File{{Path: "/etc/kubernetes/certs/ca.key"}} },
 		"files[0].path: /etc/kubernetes is taken":              func(n *config.Node) { n.Files = []config.File{{Path: "/etc/kubernetes"}} },
+		"artifacts.kubectl: has the same SHA-256 as kubelet":   func(n *config.Node) { n.Artifacts, n.Digests = pinnedAlike() },
 		"controlPlane.caKey: is not the key of":                func(n *config.Node) { n.ControlPlane.CAKey = n.ControlPlane.EtcdCA.Key },
 		"controlPlane.etcdCA.certificate: must not be the cluster's": func(n *config.Node) {
 			n.ControlPlane.EtcdCA = config.Authority{Certificate: n.Cluster.CACertificate, Key: n.ControlPlane.CAKey}

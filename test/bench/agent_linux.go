@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strings"
 
 	"keelson/agent/config"
 	"keelson/agent/failure"
@@ -86,8 +85,8 @@ func (a *Agent) broken(master, worker *stopwatch, runs int) {
 	}
 	worker.configure(func(n *config.Node) {
 		n.Digests = map[string]string{}
-		for _, artifact := range manifests.Artifacts(n, runtime.GOARCH) {
-			n.Digests[artifact.URL] = strings.Repeat("0", 64)
+		for i, artifact := range manifests.Artifacts(n, runtime.GOARCH) {
+			n.Digests[artifact.URL] = fmt.Sprintf("%064d", i)
 		}
 	})
 	a.add("a whole run that meets a wrong digest", 15, worker.repeat(runs, failure.DigestMismatch.Exit, "provision --config "+changedConfig))
