@@ -17,7 +17,7 @@ var lateAddons = []string{config.MetricsServerAddon, config.DiskDriverAddon, con
 
 // addons gives the cluster its addons, and removes those that the config no longer has.
 func (p *planner) addons() {
-	addons, problems := p.Addons()
+	addons, problems := p.rendered()
 	p.problems = append(p.problems, problems...)
 	inventory := resource.Inventory{API: p.api}
 	resources := map[string][]plan.Resource{}

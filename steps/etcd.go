@@ -80,7 +80,7 @@ func (p *planner) etcd() {
 	if p.restore == nil { // a restore ends whatever the other masters were doing
 		p.safeguard(master)
 		p.turn = &etcd.Turn{
-			Master: master, Config: p.Hash(), EtcdProgram: member.Spec().Name,
+			Master: master, Config: p.made().Config, EtcdProgram: member.Spec().Name,
 			Manifest: manifestOf(manifests.APIServer),
 			APIReady: func(ctx context.Context, address netip.Addr) error {
 				return (&kube.Client{Server: etcd.URL(address, config.APIPort), CAFile: manifests.ClusterCAFile}).Healthy(ctx, "/readyz")

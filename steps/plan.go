@@ -5,9 +5,11 @@ package steps
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"keelson/agent/azure"
 	"keelson/agent/config"
+	"keelson/agent/crash"
 	"keelson/agent/cri"
 	"keelson/agent/etcd"
 	"keelson/agent/failure"
@@ -27,6 +29,9 @@ type planner struct {
 	facts     host.Facts
 	keys      keys
 	diagnosis bool
+	// made returns the node's origin, and rendered a master's addons. Each is worked out once.
+	made     func() plan.Origin
+	rendered func() ([]manifests.Addon, input.Problems)
 
 	systemd *systemd.Manager
 	runtime *cri.Client
@@ -69,7 +74,7 @@ func Plan(n *config.Node, facts host.Facts, request Request) (*plan.Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	return &plan.Plan{Guards: append(p.guards(), p.refusals...), Steps: p.steps, Turn: p.turn}, nil
+	return &plan.Plan{Guards: append(p.guards(), p.refusals...), Steps: p.steps, Turn: p.turn, Origin: p.made}, nil
 }
 
 // buildSound is build for a plan that must be able to run.
@@ -95,10 +100,19 @@ func build(n *config.Node, facts host.Facts, request Request) (*planner, input.P
 			InCloud: facts.InCloud, Build: facts.OS.Build,
 		},
 		facts: facts, restore: request.Restore, diagnosis: request.diagnosis,
+		made: sync.OnceValue(func() plan.Origin { return originOf(n) }),
 		systemd: &systemd.Manager{}, names: map[string][]plan.Ref{},
 	}
 	if p.runtime = cri.New(p.RuntimeEndpoint()); n.OnWindows() {
 		p.ResolvConf = ""
+	}
+	if p.rendered = sync.OnceValues(p.Addons); n.Role == config.Master {
+		// The two are a third of the work, which another core can do meanwhile.
+		go func() {
+			defer crash.Catch()
+			p.made()
+			_, _ = p.rendered()
+		}()
 	}
 	p.problems, p.azure = p.keys.read(n), azure.For(n, facts.OnAzure)
 	p.api = &kube.Client{Server: p.APIServerURL(), CAFile: manifests.ClusterCAFile, CertFile: manifests.CertFile(certs.Admin), KeyFile: manifests.KeyFile(certs.Admin)}

@@ -48,7 +48,7 @@ func Sources(n *config.Node, arch string) (Fetched, error) {
 		}
 	}
 	if n.Role == config.Master {
-		addons, _ := p.Addons() // their problems are among the plan's
+		addons, _ := p.rendered() // their problems are among the plan's
 		for _, addon := range addons {
 			f.AddonImages[addon.Name], f.WindowsAddonImages[addon.Name] = addon.Images(), addon.WindowsImages()
 		}

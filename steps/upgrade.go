@@ -3,7 +3,6 @@ package steps
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"keelson/agent/etcd"
 	"keelson/agent/plan"
@@ -42,7 +41,7 @@ func (p *planner) share(ids ...string) {
 	}
 	precedence := &resource.Precedence{
 		API: p.api, ConfigMap: manifests.OriginConfigMap(), Node: p.Name,
-		Origin: sync.OnceValue(func() plan.Origin { return Origin(p.Node.Node) }),
+		Origin: p.made,
 	}
 	for _, step := range p.steps {
 		if slices.Contains(ids, step.ID) {

@@ -16,6 +16,8 @@ type Plan struct {
 	Steps []Step
 	// Turn, if set, is taken before any change to a disruptive program or to what it reads.
 	Turn Turn
+	// Origin, of a whole node's plan, returns what the node is made from.
+	Origin func() Origin
 }
 
 // A Turn keeps several nodes from making disruptive changes at once.

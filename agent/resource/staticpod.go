@@ -93,8 +93,10 @@ func revisionIn(env plan.Env, manifest string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// The spec comes last, and is nearly all of the text.
+	head, _, _ := bytes.Cut(text, []byte("\nspec:\n"))
 	var pod metav1.PartialObjectMetadata
-	err = yaml.Unmarshal(text, &pod)
+	err = yaml.Unmarshal(head, &pod)
 	return pod.Annotations[revisionKey], err
 }
 

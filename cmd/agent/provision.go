@@ -176,6 +176,6 @@ func (p *provision) prepare(ctx context.Context, h *host.Host, progress plan.Wat
 	if err := planned.Guard(h); err != nil {
 		return nil, facts, failed("host", err)
 	}
-	p.origin, p.text = steps.Origin(n), text
+	p.origin, p.text = planned.Origin(), text
 	return planned, facts, nil
 }
