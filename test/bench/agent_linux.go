@@ -8,6 +8,8 @@ import (
 	"os"
 	"runtime"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"keelson/agent/config"
 	"keelson/agent/failure"
 	"keelson/manifests"
@@ -30,8 +32,7 @@ func benchAgent(ctx context.Context, bin string, runs int) (a Agent, err error) 
 		if err := l.Provision(ctx); err != nil {
 			return err
 		}
-		// The check's pods run only once the cluster's own have started, and no longer share the cores.
-		if err := l.Check(ctx); err != nil {
+		if err := comeToRest(ctx, l); err != nil {
 			return err
 		}
 		hosts, err := l.Hosts(ctx)
@@ -48,6 +49,25 @@ func benchAgent(ctx context.Context, bin string, runs int) (a Agent, err error) 
 		return Agent{Skipped: err.Error()}, nil
 	}
 	return a, err
+}
+
+// comeToRest returns once a new cluster no longer shares the cores. The check's pods run only
+// when the cluster's own have started, and their namespace then takes seconds to go.
+func comeToRest(ctx context.Context, l *lab.Lab) error {
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
+	client, err := l.Client(ctx)
+	if err != nil {
+		return err
+	}
+	return until(ctx, func() error {
+		going, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{FieldSelector: "status.phase=Terminating"})
+		if err == nil && len(going.Items) > 0 {
+			err = fmt.Errorf("the namespace %s is still there", going.Items[0].Name)
+		}
+		return err
+	})
 }
 
 func (a *Agent) healthy(role string, s *stopwatch, runs int, unchanged float64) {
