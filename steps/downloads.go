@@ -11,14 +11,18 @@ import (
 	"keelson/manifests"
 )
 
-// kubectl is the one program that no step runs.
-const kubectl = "kubectl"
+const (
+	// kubectl is the one program that no step runs.
+	kubectl = "kubectl"
+	// plugins are the network's, of which a master's own pods need none.
+	plugins = "cni"
+)
 
-// downloads gives each program that the node runs a step of its own. It returns the rest, which follow the images.
+// downloads gives each program that the node's start needs a step of its own. It returns the rest, which follow the images.
 func (p *planner) downloads() (late []manifests.Artifact) {
 	p.problems.Merge(sharedDigests(p.Node.Node, p.facts.Arch))
 	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
-		if a.Name == kubectl {
+		if a.Name == kubectl || a.Name == plugins && p.Role == config.Master {
 			late = append(late, a)
 		} else if a.Name != manifests.CredentialProvider || p.InCloud {
 			p.download(a)
@@ -45,7 +49,7 @@ func (p *planner) download(a manifests.Artifact) {
 	source := download.Request{
 		URL: a.URL, SHA256: p.Digests[a.URL], ChecksumURL: a.ChecksumURL, Mirrors: p.Mirrors.Artifacts, Route: p.Route(), Unavailable: failure.DownloadFailed,
 	}
-	if a.Name == "cni" || a.Name == "azure-cni" || a.Name == manifests.CredentialProvider {
+	if a.Name == plugins || a.Name == "azure-cni" || a.Name == manifests.CredentialProvider {
 		source.Unavailable = failure.CNIDownloadFailed
 	}
 	// A connection from a pod's address would stall once that address leaves the host,
@@ -56,20 +60,22 @@ func (p *planner) download(a manifests.Artifact) {
 
 // fetchedBefore returns the steps that a download or an image lets go first. Transfers share the
 // node's link, so if all began together, nothing could start until nearly all had ended. In this
-// order containerd is soon there to pull, the kubelet and the API server start while the rest
-// arrives, and some transfer is always under way while another is unpacked.
+// order the kubelet and the API server start while the rest arrives, and what the control
+// plane can do without comes last, since unpacking it would take the processor from them.
 func (p *planner) fetchedBefore(name string) []string {
 	if p.OnWindows() || p.diagnosis {
 		return nil
 	}
 	switch name {
-	case manifests.Etcd:
-		return p.planned("download.containerd")
+	case manifests.Kubelet: // which needs no unpacking, and so may arrive just after the API server's image
+		if p.Role == config.Master {
+			return p.planned("download.runc")
+		}
 	case manifests.ControllerManager:
 		return p.planned("download.kubelet", "download.etcd")
-	case manifests.Scheduler, manifests.KubeProxy, manifests.CloudController, manifests.CloudNodeManager, kubectl:
+	case manifests.Scheduler, manifests.KubeProxy, manifests.CloudController, manifests.CloudNodeManager, plugins:
 		return p.planned("download.kubelet", "image."+manifests.APIServer)
-	case manifests.CoreDNS:
+	case manifests.CoreDNS, kubectl:
 		return p.planned("image." + manifests.Scheduler)
 	}
 	return nil

@@ -17,10 +17,11 @@ import (
 
 // kubelet starts the kubelet.
 func (p *planner) kubelet() {
-	before := needs("host.reboot", "host.network", "download.kubelet", "download.cni", "image.pause")
+	before := needs("host.reboot", "host.network", "download.kubelet", "image.pause")
 	before = append(before, p.planned("host.gpu", "cloud.config", "download."+manifests.CredentialProvider, "certificates", "api")...)
 	resources := append([]plan.Resource{p.firstReboot("the kubelet starts")}, p.kubeletFiles()...) // an update may have come since the first look
 	if p.Role == config.Worker {
+		before = append(before, "download."+plugins)
 		resources = append(resources, p.bootstrappedKubeconfig())
 	}
 	unit := p.kubeletUnit()

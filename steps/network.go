@@ -78,7 +78,7 @@ func (p *planner) podNetwork() {
 func (p *planner) kubenet() {
 	before := needs("node")
 	if p.Role == config.Master {
-		before = append(before, manifests.ControllerManager) // which gives out the ranges
+		before = append(before, "download."+plugins, manifests.ControllerManager) // the latter gives out the ranges
 	}
 	p.step("pod-network", before, resource.PodNetwork{
 		API: p.nodeAPI, Runtime: p.runtime, Node: p.NodeObject(), Path: manifests.KubenetFile, Bridge: manifests.KubenetBridge, Render: p.Kubenet,

@@ -28,18 +28,26 @@ func order(n *config.Node) map[string]map[string]bool {
 
 func TestWhatStartsFirstIsFetchedFirst(t *testing.T) {
 	after := order(fixture.Master())
-	first := []string{"download.kubelet", "download.etcd", "download.cni", "image.pause", "image.kube-apiserver"}
+	first := []string{"download.kubelet", "download.etcd", "image.pause", "image.kube-apiserver"}
 	for _, id := range first {
 		if after[id] == nil || slices.ContainsFunc(first, func(other string) bool { return after[id][other] }) {
 			t.Errorf("%s does not overlap with all of %v", id, first)
 		}
 	}
-	for _, id := range []string{"download.kubectl", "image.kube-proxy", "image.coredns"} {
+	for _, id := range []string{"download.kubectl", "download.cni", "image.kube-proxy", "image.coredns"} {
 		if !after[id]["download.kubelet"] || !after[id]["image.kube-apiserver"] {
 			t.Errorf("%s competes with the kubelet or the API server for the link", id)
 		}
 		if after[id]["kubelet"] || after["kube-apiserver"][id] {
 			t.Errorf("%s is not fetched while the API server starts", id)
+		}
+	}
+}
+
+func TestNoNodeGetsItsPodNetworkBeforeThePlugins(t *testing.T) {
+	for _, n := range []*config.Node{fixture.Master(), fixture.Worker()} {
+		if !order(n)["pod-network"]["download.cni"] {
+			t.Errorf("a %s could be Ready without them", n.Role)
 		}
 	}
 }
