@@ -68,7 +68,7 @@ func Complete(d *config.Prefetch) input.Problems {
 	if d.Pull == nil {
 		d.Pull = imagesOf(n.OS, all, all)
 	}
-	problems := sharedDigests(n, "amd64")
+	problems := sharedDigests(n)
 	for _, name := range d.Programs {
 		if _, ok := all.Downloads[name]; !ok {
 			problems.Add("programs", "%s is not a program of a %s node with the plugin %s", name, n.OS, n.Network.Plugin)

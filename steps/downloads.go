@@ -20,7 +20,7 @@ const (
 
 // downloads gives each program that the node's start needs a step of its own. It returns the rest, which follow the images.
 func (p *planner) downloads() (late []manifests.Artifact) {
-	p.problems.Merge(sharedDigests(p.Node.Node, p.facts.Arch))
+	p.problems.Merge(sharedDigests(p.Node.Node))
 	for _, a := range manifests.Artifacts(p.Node.Node, p.facts.Arch) {
 		if a.Name == kubectl || a.Name == plugins && p.Role == config.Master {
 			late = append(late, a)
@@ -32,15 +32,19 @@ func (p *planner) downloads() (late []manifests.Artifact) {
 }
 
 // sharedDigests finds programs that are pinned alike. The cache keeps files by digest, so it would hand out one as the other.
-func sharedDigests(n *config.Node, arch string) (problems input.Problems) {
-	owners := map[string]string{}
-	for _, a := range manifests.Artifacts(n, arch) {
-		digest := strings.ToLower(n.Digests[a.URL])
-		if owner, taken := owners[digest]; taken && digest != "" {
-			problems.Add(input.Join("artifacts", a.Name), "has the same SHA-256 as %s, which is another program; give each the digest of its own file", owner)
-		} else {
-			owners[digest] = a.Name
+func sharedDigests(n *config.Node) (problems input.Problems) {
+	for _, arch := range manifests.Arches {
+		var found input.Problems
+		owners := map[string]string{}
+		for _, a := range manifests.Artifacts(n, arch) {
+			digest := strings.ToLower(n.Digests[a.URL])
+			if owner, taken := owners[digest]; taken && digest != "" {
+				found.Add(input.Join("artifacts", a.Name), "has the same SHA-256 as %s, which is another program; give each the digest of its own file", owner)
+			} else {
+				owners[digest] = a.Name
+			}
 		}
+		problems.Merge(found)
 	}
 	return problems
 }

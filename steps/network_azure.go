@@ -41,7 +41,7 @@ func (p *planner) podAddresses() {
 	p.step("pod-addresses", before, resources...)
 }
 
-// azureCNI needs nothing of the API, so the node is Ready when it registers.
+// azureCNI needs nothing of the API, so a worker is Ready when it registers.
 func (p *planner) azureCNI() {
 	p.step("pod-network", needs("host.network", "containerd", "download.cni", "download.azure-cni"),
 		resource.AzureNetwork{Path: manifests.AzureCNIFile, Pool: manifests.InterfacesFile, Render: manifests.AzureCNI},

@@ -92,8 +92,8 @@ func TestAddonsAreRemovedAfterTheSameStepsWhateverTheirNumber(t *testing.T) {
 func TestADiagnosisTakesNoDownloadForTheCauseOfAnother(t *testing.T) {
 	n := fixture.Master()
 	planned := fixture.Must(steps.Diagnosis(n, host.ExampleFacts(n), nil)).Steps
-	i := slices.IndexFunc(planned, func(s plan.Step) bool { return s.ID == "download.etcd" })
-	if slices.Contains(planned[i].Needs, "download.containerd") {
+	i := slices.IndexFunc(planned, func(s plan.Step) bool { return s.ID == "download.kubelet" })
+	if slices.Contains(planned[i].Needs, "download.runc") {
 		t.Errorf("it needs %v", planned[i].Needs)
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"keelson/agent/azure"
 	"keelson/agent/config"
-	"keelson/agent/crash"
 	"keelson/agent/cri"
 	"keelson/agent/etcd"
 	"keelson/agent/failure"
@@ -100,7 +99,7 @@ func build(n *config.Node, facts host.Facts, request Request) (*planner, input.P
 			InCloud: facts.InCloud, Build: facts.OS.Build,
 		},
 		facts: facts, restore: request.Restore, diagnosis: request.diagnosis,
-		made: sync.OnceValue(func() plan.Origin { return originOf(n) }),
+		made:    sync.OnceValue(func() plan.Origin { return originOf(n) }),
 		systemd: &systemd.Manager{}, names: map[string][]plan.Ref{},
 	}
 	if p.runtime = cri.New(p.RuntimeEndpoint()); n.OnWindows() {
@@ -109,7 +108,7 @@ func build(n *config.Node, facts host.Facts, request Request) (*planner, input.P
 	if p.rendered = sync.OnceValues(p.Addons); n.Role == config.Master {
 		// The two are a third of the work, which another core can do meanwhile.
 		go func() {
-			defer crash.Catch()
+			defer func() { _ = recover() }() // the planner's own call panics again
 			p.made()
 			_, _ = p.rendered()
 		}()
