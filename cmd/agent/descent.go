@@ -101,17 +101,18 @@ func shuttingDown(ctx context.Context, h *host.Host) bool {
 // awaitShutdown returns when the lock of runs may go. Any sooner, the kubelet would start again, and a run
 // could give the turn back. A signal may be the user's, while an inhibitor still delays the shutdown.
 func awaitShutdown(ctx context.Context, h *host.Host) {
-	if <-ctx.Done(); onWindows {
-		return
+	// systemd is asked first: by the time of the shutdown's own signal, it may no longer answer.
+	if !onWindows {
+		ctx, cancel := wait.Shield(ctx, inhibitTime)
+		defer cancel()
+		_ = wait.Brisk.Until(ctx, func() error { // failing that, the shutdown has been called off
+			if !shuttingDown(ctx, h) {
+				return wait.Transient(errors.New("the shutdown has not begun"))
+			}
+			return nil
+		})
 	}
-	ctx, cancel := wait.Shield(ctx, inhibitTime)
-	defer cancel()
-	_ = wait.Brisk.Until(ctx, func() error { // failing that, the shutdown has been called off
-		if !shuttingDown(ctx, h) {
-			return wait.Transient(errors.New("the shutdown has not begun"))
-		}
-		return nil
-	})
+	<-ctx.Done()
 }
 
 // stopPods ends the pods, as a shutdown would wait 90 seconds for any that ignores its signal. On a master
