@@ -64,16 +64,20 @@ func (n Node) APIServerComponent() ControlPlaneComponent {
 		"--enable-aggregator-routing":     "true",
 		"--admission-control-config-file": AdmissionFile,
 	})
+	if n.ControlPlane.Count > 1 {
+		// It serves on, saying that it is not ready, until the load balancers' probes have taken it out.
+		flags["--shutdown-delay-duration"] = "15s"
+	} else {
+		// It would wait for any open stream, such as a followed log, with its port already closed.
+		// One of several may: its callers then move to another without the 429 that this sends them.
+		flags["--shutdown-send-retry-after"] = "true"
+	}
 	maps.Copy(flags, n.auditFlags())
 	if encryption.KeysOf(n.Node).Any() {
 		flags[config.EncryptionFlag] = EncryptionFile
 	}
 	c := command(APIServer, flags, n.ControlPlane.APIServerFlags, apiServerField)
 	maps.DeleteFunc(c.Flags, func(flag, _ string) bool { return strings.HasPrefix(flag, oidcPrefix) })
-	if _, set := c.Flags["--shutdown-delay-duration"]; !set && n.ControlPlane.Count > 1 {
-		// It serves on, saying that it is not ready, until the load balancers' probes have taken it out.
-		c.Flags["--shutdown-delay-duration"] = "15s"
-	}
 	// Without NodeRestriction a worker's certificate could change any node.
 	c.include("--enable-admission-plugins", "NodeRestriction")
 	// Only an issuer's keys are worth a proxy between the API server and all that it dials.

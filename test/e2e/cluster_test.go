@@ -40,6 +40,7 @@ func TestACluster(t *testing.T) {
 		{"a replaced token is revoked", replacedToken},
 		{"a deleted Node comes back, on its new pod range", deletedNode},
 		{"a reboot that is killed gives the kubelet back", killedReboot},
+		{"an open stream does not hold up the API server's restart", openStream},
 		{"rebooted hosts come back by themselves", reboot},
 		{"reimaged hosts rejoin, and etcd's disk keeps its data", reimage},
 	} {
@@ -170,6 +171,21 @@ func otherChanges(t *testing.T, l *lab.Lab, master, worker node) {
 	}
 	// The pods' tokens went with the account.
 	must(t, client.CoreV1().Pods("kube-system").DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"}))
+}
+
+func openStream(t *testing.T, l *lab.Lab, master, _ node) {
+	follow := fixture.Must(l.Kubectl(t.Context(), "logs", "--follow", "--namespace=kube-system", "daemonset/kube-proxy"))
+	log := fixture.Must(follow.StdoutPipe())
+	must(t, follow.Start())
+	fixture.Must(log.Read(make([]byte, 1)))
+
+	master.edit(func(c *config.Node) { setFlag(&c.ControlPlane.APIServerFlags, "--event-ttl", "2h") })
+	since := master.sh("date +%s")
+	master.mustProvision()
+	if said := master.sh("journalctl --unit=containerd --since=@" + since); !strings.Contains(said, "Stop container") || strings.Contains(said, "Kill container") {
+		t.Errorf("the old API server did not end within its grace period:\n%s", said)
+	}
+	_ = follow.Wait() // it has lost its server
 }
 
 func killedBeforeRestart(t *testing.T, _ *lab.Lab, _, worker node) {
