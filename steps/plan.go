@@ -9,6 +9,7 @@ import (
 
 	"keelson/agent/azure"
 	"keelson/agent/config"
+	"keelson/agent/crash"
 	"keelson/agent/cri"
 	"keelson/agent/etcd"
 	"keelson/agent/failure"
@@ -99,13 +100,20 @@ func build(n *config.Node, facts host.Facts, request Request) (*planner, input.P
 			InCloud: facts.InCloud, Build: facts.OS.Build,
 		},
 		facts: facts, restore: request.Restore, diagnosis: request.diagnosis,
-		made:    sync.OnceValue(func() plan.Origin { return originOf(n) }),
 		systemd: &systemd.Manager{}, names: map[string][]plan.Ref{},
 	}
 	if p.runtime = cri.New(p.RuntimeEndpoint()); n.OnWindows() {
 		p.ResolvConf = ""
 	}
-	if p.rendered = sync.OnceValues(p.Addons); n.Role == config.Master {
+	p.made = sync.OnceValue(func() plan.Origin {
+		defer crash.Keep()
+		return originOf(n)
+	})
+	p.rendered = sync.OnceValues(func() ([]manifests.Addon, input.Problems) {
+		defer crash.Keep()
+		return p.Addons()
+	})
+	if n.Role == config.Master {
 		// The two are a third of the work, which another core can do meanwhile.
 		go func() {
 			defer func() { _ = recover() }() // the planner's own call panics again

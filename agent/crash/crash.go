@@ -22,6 +22,9 @@ func (p *Panic) Error() string { return p.summary }
 
 // Recovered describes what recover has returned. It must be called from the deferred function.
 func Recovered(value any) *Panic {
+	if kept, ok := value.(*Panic); ok {
+		return kept
+	}
 	const shown = 4
 	lines := []string{fmt.Sprint("panic: ", value)}
 	callers := make([]uintptr, 32)
@@ -33,6 +36,14 @@ func Recovered(value any) *Panic {
 		}
 	}
 	return &Panic{Stack: string(debug.Stack()), summary: strings.Join(lines, "\n")}
+}
+
+// Keep is deferred where another goroutine may raise the panic again, as sync.OnceValue's
+// callers do. It gives the value the place where it was first raised.
+func Keep() {
+	if value := recover(); value != nil {
+		panic(Recovered(value))
+	}
 }
 
 var handler atomic.Pointer[func(*Panic)]

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keelson/agent/failure"
 	"keelson/agent/probe"
@@ -49,6 +50,9 @@ func (c *Client) nameAnswer(err error) error {
 	case apierrors.IsUnauthorized(err):
 		return wait.Transient(failure.APIUnauthorized.New("%s answered 401 to %s", c.Server, c.credential()))
 	case apierrors.IsTooManyRequests(err):
+		if body, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse); strings.Contains(body.Message, "shutting down") {
+			return wait.Transient(failure.ControlPlaneNotReady.New("%s is shutting down", c.Server))
+		}
 		return wait.Transient(failure.APIThrottled.New("%s answered 429: %w", c.Server, err))
 	case apierrors.IsForbidden(err) && isRead.MatchString(err.Error()):
 		// A new API server makes its roles a moment after it first answers.

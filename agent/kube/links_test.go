@@ -27,13 +27,14 @@ func TestTheFirstBrokenLinkIsNamed(t *testing.T) {
 	if err := os.WriteFile(caFile, ours.Certificate, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	serve := func(authority certs.Pair, name string, issued time.Time, status int) *httptest.Server {
+	serve := func(authority certs.Pair, name string, issued time.Time, status int, body ...string) *httptest.Server {
 		pair := fixture.Must(fixture.Must(certs.ParseAuthority(authority)).Issue(certs.Leaf{User: "api", Hosts: []string{name}}, issued))
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if status == 0 {
 				panic(http.ErrAbortHandler)
 			}
 			w.WriteHeader(status)
+			_, _ = io.WriteString(w, strings.Join(body, ""))
 		}))
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
 		server.TLS = &tls.Config{Certificates: []tls.Certificate{fixture.Must(tls.X509KeyPair(pair.Certificate, pair.Key))}}
@@ -57,6 +58,7 @@ func TestTheFirstBrokenLinkIsNamed(t *testing.T) {
 		{serve(ours, here, now.Add(-certs.LeafLifetime-time.Hour), 201), failure.APICertificateExpired, true},
 		{serve(ours, here, now.Add(3*time.Hour), 0), failure.APICertificateTime, true},
 		{serve(ours, here, now, 429), failure.APIThrottled, true},
+		{serve(ours, here, now, 429, "The apiserver is shutting down, please try again later."), failure.ControlPlaneNotReady, true},
 		{serve(ours, here, now, 401), failure.APIUnauthorized, true},
 		{serve(ours, here, now, 503), failure.ControlPlaneNotReady, true},
 	}

@@ -100,13 +100,14 @@ func run() error {
 	for _, p := range parts {
 		names = append(names, p.name)
 	}
-	flag.StringVar(&s.bin, "bin", "bin", "the folder with the built programs")
-	flag.IntVar(&s.runs, "runs", 21, "how often each quick case is run")
-	flag.IntVar(&s.clusters, "clusters", 5, "how often each case that needs a new cluster is run")
-	flag.BoolVar(&s.verbose, "v", false, "show what the commands on a live cluster print")
-	output := flag.String("o", "_output/bench.json", "the file to write")
-	only := flag.String("only", strings.Join(names, ","), "the parts to run")
-	flag.Parse()
+	flags := flag.NewFlagSet("bench", flag.ExitOnError) // without those of the tests' fixtures
+	flags.StringVar(&s.bin, "bin", "bin", "the folder with the built programs")
+	flags.IntVar(&s.runs, "runs", 21, "how often each quick case is run")
+	flags.IntVar(&s.clusters, "clusters", 5, "how often each case that needs a new cluster is run")
+	flags.BoolVar(&s.verbose, "v", false, "show what the commands on a live cluster print")
+	output := flags.String("o", "_output/bench.json", "the file to write")
+	only := flags.String("only", strings.Join(names, ","), "the parts to run")
+	_ = flags.Parse(os.Args[1:]) // it exits by itself
 	if s.runs < 1 || s.clusters < 1 {
 		return errors.New("-runs and -clusters must be at least 1")
 	}
