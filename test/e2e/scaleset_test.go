@@ -17,6 +17,7 @@ import (
 
 	"keelson/agent/etcd"
 	"keelson/agent/failure"
+	"keelson/agent/plan"
 	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
@@ -299,8 +300,11 @@ func (s *scaleSet) rolledBackFromOne(t *testing.T) {
 	}
 	all[0].sh("agent etcd snapshot")
 	wantSuccess(t, all[0].agent("etcd", "restore", "latest"))
-	if r := all[0].diagnose(); r.Failure == nil || !strings.Contains(r.Text()+r.Verdict(), "only 1 of the 3 masters") {
-		t.Errorf("the diagnosis misses the other masters:\n%s", r.Text())
+	missesThem := func(w plan.Failure) bool {
+		return w.ID == failure.EtcdMemberDown.ID && strings.Contains(w.Evidence, "only 1 of the 3 masters")
+	}
+	if r := all[0].diagnose(); !slices.ContainsFunc(r.Warnings, missesThem) {
+		t.Errorf("the diagnosis does not warn of the other masters:\n%s", r.Text())
 	}
 	wantSuccess(t, together(all[1:], func(n node) lab.Result {
 		// A removed member's etcd starts again and again, and each time runs for a moment.
