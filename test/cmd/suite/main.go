@@ -1,6 +1,6 @@
 // Command suite runs go test with its own arguments, the lab's packages beside the
-// others, and ends by naming each test that was skipped and why. Plain go test
-// shows that only among every other line.
+// others, and ends by naming each test that was skipped or failed, and why. Plain
+// go test shows that only among every other line.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,7 @@ type tally struct {
 	mu             sync.Mutex
 	passed, failed int
 	skipped        []string
+	failures       []string
 	failing        map[string]bool     // packages in which a test has failed
 	output         map[string][]string // by package and test, until it ends
 }
@@ -66,6 +68,9 @@ func run(args []string) error {
 
 	for _, line := range t.skipped {
 		fmt.Println("skipped", line)
+	}
+	for _, lines := range t.failures {
+		fmt.Println("failed", lines)
 	}
 	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, t.failed, len(t.skipped))
 	return err
@@ -135,6 +140,7 @@ func (t *tally) add(e event) {
 		// A package counts only if no test of its own explains its failure.
 		if e.Test != "" || !t.failing[e.Package] {
 			t.failed++
+			t.failures = append(t.failures, key+lastWords(t.output[key]))
 		}
 		t.failing[e.Package] = true
 		for name, lines := range t.output {
@@ -153,12 +159,23 @@ func (t *tally) add(e event) {
 	delete(t.output, key)
 }
 
+// logged matches the first line of what a test logs, and not the logs of nodes that it may go on to quote.
+var logged = regexp.MustCompile(`(?m)^    \w+\.go:\d+: (.*)`)
+
 // reason is the last thing that a skipped test logged.
 func reason(lines []string) string {
-	for _, line := range slices.Backward(lines) {
-		if _, message, logged := strings.Cut(line, ".go:"); logged {
-			return strings.TrimSpace(strings.TrimLeft(message, "0123456789:"))
-		}
+	if entries := logged.FindAllStringSubmatch(strings.Join(lines, ""), -1); entries != nil {
+		return entries[len(entries)-1][1]
 	}
 	return "no reason given"
+}
+
+// lastWords are the first lines of a failed test's last entries. Its cause is often followed by pages of evidence.
+func lastWords(lines []string) (words string) {
+	const most = 6
+	entries := logged.FindAllString(strings.Join(lines, ""), -1)
+	for _, entry := range entries[max(0, len(entries)-most):] {
+		words += fmt.Sprintf("\n%.400s", entry)
+	}
+	return words
 }
