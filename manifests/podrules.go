@@ -157,10 +157,10 @@ func (n Node) firstAPIRules() string {
 }
 
 // NetworkService loads the rules at boot, and again after nftables.service has flushed them.
-func NetworkService() []byte {
+func (n Node) NetworkService() []byte {
 	load := Nft + " -f " + NetworkRulesFile
 	return unitFile(
 		section("Unit", "Description=Keelson's rules for pod traffic", "After=nftables.service",
 			"PartOf=nftables.service", "ReloadPropagatedFrom=nftables.service"),
-		section("Service", "Type=oneshot", "RemainAfterExit=yes", "ExecStart="+load, "ExecReload="+load))
+		section("Service", slices.Concat([]string{"Type=oneshot", "RemainAfterExit=yes", "ExecStart=" + load, "ExecReload=" + load}, n.proxyJumpsFirst())...))
 }

@@ -50,7 +50,7 @@ func (p *planner) podRules() {
 			_, err := env.Run(ctx, manifests.Nft, "list", "chain", "inet", "keelson", "forward")
 			return err != nil
 		},
-	}, manifests.NetworkService())...)
+	}, p.NetworkService())...)
 	p.step("host.network", p.planned("host.kernel", "host.programs", "pod-addresses"), append(resources, p.metadataExposed()...)...)
 }
 

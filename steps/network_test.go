@@ -101,6 +101,33 @@ func TestTheNodesRulesFollowTheConfig(t *testing.T) {
 	}
 }
 
+func TestKubeProxysJumpsAreMadeFirstWhereKubeRouterSharesItsTable(t *testing.T) {
+	const v4, v6, ipvs = "ExecStartPre=-/usr/sbin/iptables-restore", "ExecStartPre=-/usr/sbin/ip6tables-restore", "-j KUBE-IPVS-FILTER"
+	for _, c := range []struct {
+		policy, dualStack bool
+		mode              string
+		want              []string
+	}{
+		{policy: true, mode: "iptables", want: []string{v4}},
+		{policy: true, mode: "iptables", dualStack: true, want: []string{v4, v6}},
+		{policy: true, mode: "ipvs", want: []string{v4, ipvs}},
+		{policy: true, mode: "nftables"},
+		{mode: "iptables"},
+	} {
+		n := fixture.Worker()
+		n.Network.Policy, n.Network.ProxyMode = c.policy, c.mode
+		if c.dualStack {
+			n.Network.PodCIDRs = append(n.Network.PodCIDRs, netip.MustParsePrefix("fc00::/48"))
+		}
+		unit := string(manifests.Node{Node: n}.NetworkService())
+		for _, text := range []string{v4, v6, ipvs} {
+			if strings.Contains(unit, text) != slices.Contains(c.want, text) {
+				t.Errorf("%+v: wrong about %q:\n%s", c, text, unit)
+			}
+		}
+	}
+}
+
 func TestOnlyTheUsersOwnRouteTableCouldBeAttachedBeforehand(t *testing.T) {
 	const subnet = "/subscriptions/s/resourceGroups/net/providers/Microsoft.Network/virtualNetworks/v/subnets/nodes"
 	for tablesGroup, home := range map[string]string{"": "cluster", "net": "net"} {

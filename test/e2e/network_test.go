@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"keelson/manifests"
 	"keelson/test/fixture"
 	"keelson/test/lab"
 	"keelson/test/lab/labtest"
@@ -67,10 +68,36 @@ func TestAzureCNIBehindANATGateway(t *testing.T) {
 	}
 
 	policyAndMetadata(t, l, c, dir, func() {
+		// With both frozen until the reboot, the jumps that come back are the unit's.
+		worker.sh("pkill -STOP -x 'kube-(proxy|router)'; nft delete table ip filter; systemctl restart " + manifests.NetworkUnit)
+		wantProxyJumps(worker)
+		worker.sh("systemctl restart " + manifests.NetworkUnit)
+		wantProxyJumps(worker)
+
 		must(t, worker.Reboot(ctx))
 		must(t, l.WaitReady(ctx, worker.Host))
 		c.wantSeenAs(c.near, c.address, c.far, podPort)
 		wantOnlyPrimary()
+		c.wantServerOpenTo(false, true)
+		eventually(t, func() error {
+			_, err := c.run(c.near, "echo | timeout 3 nc kubernetes.default.svc.cluster.local 443")
+			return err
+		})
+		wantProxyJumps(worker)
+	})
+}
+
+// wantProxyJumps waits until a chain that kube-router and kube-proxy both write has each of
+// kube-proxy's jumps once, and none of them ahead of kube-router's.
+func wantProxyJumps(n node) {
+	n.t.Helper()
+	const want = "KUBE-PROXY-FIREWALL\nKUBE-FORWARD\nKUBE-SERVICES\nKUBE-EXTERNAL-SERVICES"
+	eventually(n.t, func() error {
+		got := n.sh(`nft list chain ip filter FORWARD 2>/dev/null | sed -n 's/.* jump //p'`)
+		if strings.TrimPrefix(got, "KUBE-ROUTER-FORWARD\n") != want {
+			return fmt.Errorf("%s: FORWARD jumps to %q", n.Name, got)
+		}
+		return nil
 	})
 }
 
@@ -149,7 +176,6 @@ func policyAndMetadata(t *testing.T, l *lab.Lab, c *traffic, dir string, disturb
 	c.wantServerOpenTo(false, true)
 	if disturb != nil {
 		disturb()
-		c.wantServerOpenTo(false, true)
 	}
 	c.wantMetadata(false)
 

@@ -202,6 +202,6 @@ func (c *traffic) wantMetadata(open bool) {
 // explain logs what shows why pods' traffic went wrong.
 func (c *traffic) explain() {
 	showOnFailure(c.t, `ip -4 -br address | cut -c -200; ip route; nft list table inet keelson; nft list table ip filter | cut -c -220
-		tail -n 15 /var/log/pods/*network-policy*/*/*.log /var/log/pods/default_*/*/*.log; grep -h '"error"' /var/log/azure-vnet*.log | tail -n 8 | cut -c -400
+		tail -n 15 /var/log/pods/*network-policy*/*/*.log /var/log/pods/*kube-proxy*/*/*.log /var/log/pods/default_*/*/*.log; grep -h '"error"' /var/log/azure-vnet*.log | tail -n 8 | cut -c -400
 		journalctl -u kubelet -u keelson-provision --no-pager -n 20 -o cat | cut -c -400; su - azureuser -c 'kubectl get pods -A -o wide'`, c.far.on, c.server.on)
 }
