@@ -155,12 +155,3 @@ func (n Node) firstAPIRules() string {
 	return chain("first-api", "nat hook prerouting priority dstnat + 10",
 		fmt.Sprintf("%[1]s daddr %s tcp dport %d fib daddr type != local dnat %[1]s to %[4]s", ipFamily(api), api, config.APIPort, n.Addresses[0]))
 }
-
-// NetworkService loads the rules at boot, and again after nftables.service has flushed them.
-func (n Node) NetworkService() []byte {
-	load := Nft + " -f " + NetworkRulesFile
-	return unitFile(
-		section("Unit", "Description=Keelson's rules for pod traffic", "After=nftables.service",
-			"PartOf=nftables.service", "ReloadPropagatedFrom=nftables.service"),
-		section("Service", slices.Concat([]string{"Type=oneshot", "RemainAfterExit=yes", "ExecStart=" + load, "ExecReload=" + load}, n.proxyJumpsFirst())...))
-}

@@ -13,8 +13,8 @@ type jump struct {
 	comment string
 }
 
-// proxyJumps are those of kube-proxy 1.33 to 1.37 by its mode, in the order in which it
-// inserts them. With nftables it has a table to itself. KUBE-FIREWALL is the kubelet's too.
+// proxyJumps are those of kube-proxy 1.33 to 1.37 by its mode, in the order in which a node gets
+// them. KUBE-FIREWALL is the kubelet's too. With nftables, kube-proxy has a table to itself.
 var proxyJumps = map[string][]jump{
 	"iptables": {
 		{"INPUT", "KUBE-FIREWALL", false, ""},
@@ -50,33 +50,24 @@ func (j jump) insertion() string {
 	return rule + " -j " + j.to
 }
 
-// proxyJumpsFirst returns a service's lines that make kube-proxy's jumps and empty chains, on a
-// node with network policy. Then it does not matter when kube-proxy and kube-router start.
+// proxyJumpsFirst returns iptables-restore's input that makes kube-proxy's jumps and empty chains,
+// on a node with network policy. Where one of the chains exists, all of it fails and changes nothing.
 //
 // kube-router saves and restores the whole filter table, which deletes what was added in between.
-// kube-proxy adds these in its first sync, and from 1.34 on does not try a failed one again until
-// a Service changes. If it came second, its jumps would also accept packets ahead of the policies.
-//
-// Where one of the chains exists, kube-proxy has been there, and the whole restore fails and changes nothing.
-func (n Node) proxyJumpsFirst() (lines []string) {
+// kube-proxy adds these in its first sync, and from 1.34 on does not try a failed one again for an
+// hour, unless a Service or its endpoints change. And if it came second, its jumps would go on top,
+// and accept packets ahead of the policies.
+func (n Node) proxyJumpsFirst() []string {
 	jumps := proxyJumps[n.Network.ProxyMode]
 	if !n.Network.Policy || jumps == nil {
 		return nil
 	}
-	rules := []string{"*filter"}
+	lines := []string{"*filter"}
 	for _, j := range jumps {
-		if create := "-N " + j.to; !slices.Contains(rules, create) {
-			rules = append(rules, create)
+		if create := "-N " + j.to; !slices.Contains(lines, create) {
+			lines = append(lines, create)
 		}
-		rules = append(rules, j.insertion())
+		lines = append(lines, j.insertion())
 	}
-	lines = []string{"StandardInput=data"}
-	for _, rule := range append(rules, "COMMIT") {
-		lines = append(lines, "StandardInputText="+rule)
-	}
-	for _, pods := range n.Network.PodCIDRs {
-		restore := "-/usr/sbin/" + ipFamily(pods.Addr()) + "tables-restore --wait --noflush"
-		lines = append(lines, "ExecStartPre="+restore, "ExecReload="+restore)
-	}
-	return lines
+	return append(lines, "COMMIT")
 }

@@ -43,8 +43,11 @@ func (p *planner) podRules() {
 		return
 	}
 	rules := resource.File{Path: manifests.NetworkRulesFile, Content: p.NetworkRules(), Access: resource.Public}
-	flusher := resource.Enabled{Unit: manifests.NetworkUnit, With: "nftables.service"} // which starts by flushing every rule
-	resources := append([]plan.Resource{rules, flusher}, p.service(resource.Unit{
+	resources := append([]plan.Resource{
+		rules,
+		resource.Enabled{Unit: manifests.NetworkUnit, With: manifests.FlushingUnit},
+		resource.UnitFile(manifests.FlushingUnit+".d/keelson.conf", manifests.AfterAFlush()),
+	}, p.service(resource.Unit{
 		Name: manifests.NetworkUnit, Fails: failure.UnitFailed, Names: uses(manifests.NetworkUnit, manifests.Nft, rules.Path),
 		Undone: func(ctx context.Context, env plan.Env) bool {
 			_, err := env.Run(ctx, manifests.Nft, "list", "chain", "inet", "keelson", "forward")

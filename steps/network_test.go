@@ -101,17 +101,21 @@ func TestTheNodesRulesFollowTheConfig(t *testing.T) {
 	}
 }
 
-func TestKubeProxysJumpsAreMadeFirstWhereKubeRouterSharesItsTable(t *testing.T) {
-	const v4, v6, ipvs = "ExecStartPre=-/usr/sbin/iptables-restore", "ExecStartPre=-/usr/sbin/ip6tables-restore", "-j KUBE-IPVS-FILTER"
+func TestTheNetworkUnitLooksAfterKubeProxysAndKubeRoutersRules(t *testing.T) {
+	const (
+		v4, v6, ipvs        = "ExecStartPre=-/usr/sbin/iptables-restore", "ExecStartPre=-/usr/sbin/ip6tables-restore", "-j KUBE-IPVS-FILTER"
+		router, proxy, both = "--exact 'kube-router'", "--exact 'kube-proxy'", "--exact 'kube-router|kube-proxy'"
+	)
 	for _, c := range []struct {
 		policy, dualStack bool
 		mode              string
 		want              []string
 	}{
-		{policy: true, mode: "iptables", want: []string{v4}},
-		{policy: true, mode: "iptables", dualStack: true, want: []string{v4, v6}},
-		{policy: true, mode: "ipvs", want: []string{v4, ipvs}},
-		{policy: true, mode: "nftables"},
+		{policy: true, mode: "iptables", want: []string{v4, router}},
+		{policy: true, mode: "iptables", dualStack: true, want: []string{v4, v6, router}},
+		{policy: true, mode: "ipvs", want: []string{v4, ipvs, both}},
+		{policy: true, mode: "nftables", want: []string{both}},
+		{mode: "nftables", want: []string{proxy}},
 		{mode: "iptables"},
 	} {
 		n := fixture.Worker()
@@ -120,7 +124,7 @@ func TestKubeProxysJumpsAreMadeFirstWhereKubeRouterSharesItsTable(t *testing.T) 
 			n.Network.PodCIDRs = append(n.Network.PodCIDRs, netip.MustParsePrefix("fc00::/48"))
 		}
 		unit := string(manifests.Node{Node: n}.NetworkService())
-		for _, text := range []string{v4, v6, ipvs} {
+		for _, text := range []string{v4, v6, ipvs, router, proxy, both} {
 			if strings.Contains(unit, text) != slices.Contains(c.want, text) {
 				t.Errorf("%+v: wrong about %q:\n%s", c, text, unit)
 			}

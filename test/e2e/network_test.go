@@ -68,33 +68,33 @@ func TestAzureCNIBehindANATGateway(t *testing.T) {
 	}
 
 	policyAndMetadata(t, l, c, dir, func() {
-		// With both frozen until the reboot, the jumps that come back are the unit's.
-		worker.sh("pkill -STOP -x 'kube-(proxy|router)'; nft delete table ip filter; systemctl restart " + manifests.NetworkUnit)
-		wantProxyJumps(worker)
-		worker.sh("systemctl restart " + manifests.NetworkUnit)
+		// kube-router comes back long before kube-proxy notices, so jumps that are behind its own are the unit's.
+		worker.sh("systemctl restart nftables")
+		c.wantServerOpenTo(false, true)
 		wantProxyJumps(worker)
 
 		must(t, worker.Reboot(ctx))
 		must(t, l.WaitReady(ctx, worker.Host))
 		c.wantSeenAs(c.near, c.address, c.far, podPort)
 		wantOnlyPrimary()
-		c.wantServerOpenTo(false, true)
-		eventually(t, func() error {
-			_, err := c.run(c.near, "echo | timeout 3 nc kubernetes.default.svc.cluster.local 443")
-			return err
-		})
+		c.wantPolicyAndServices()
+		wantProxyJumps(worker)
+
+		const router = "pgrep --exact kube-router"
+		before := worker.sh(router)
+		if after := worker.sh("systemctl restart " + manifests.NetworkUnit + "; sleep 0.5; " + router); after != before {
+			t.Errorf("with no flush, kube-router went from process %s to %s", before, after)
+		}
 		wantProxyJumps(worker)
 	})
 }
 
-// wantProxyJumps waits until a chain that kube-router and kube-proxy both write has each of
-// kube-proxy's jumps once, and none of them ahead of kube-router's.
+// wantProxyJumps waits until a chain that both write has kube-router's jump, and then each of kube-proxy's once.
 func wantProxyJumps(n node) {
 	n.t.Helper()
-	const want = "KUBE-PROXY-FIREWALL\nKUBE-FORWARD\nKUBE-SERVICES\nKUBE-EXTERNAL-SERVICES"
+	want := []string{"KUBE-ROUTER-FORWARD", "KUBE-PROXY-FIREWALL", "KUBE-FORWARD", "KUBE-SERVICES", "KUBE-EXTERNAL-SERVICES"}
 	eventually(n.t, func() error {
-		got := n.sh(`nft list chain ip filter FORWARD 2>/dev/null | sed -n 's/.* jump //p'`)
-		if strings.TrimPrefix(got, "KUBE-ROUTER-FORWARD\n") != want {
+		if got := strings.Fields(n.sh(`nft list chain ip filter FORWARD 2>/dev/null | sed -n 's/.* jump //p'`)); !slices.Equal(got, want) {
 			return fmt.Errorf("%s: FORWARD jumps to %q", n.Name, got)
 		}
 		return nil
@@ -140,7 +140,14 @@ func TestKubenetInTheUsersVNET(t *testing.T) {
 			t.Errorf("with the route table: %+v", result)
 		}
 	}
-	policyAndMetadata(t, l, c, dir, nil)
+	policyAndMetadata(t, l, c, dir, func() {
+		worker := c.server.on
+		worker.sh("systemctl start nftables")
+		c.wantPolicyAndServices()
+		must(t, worker.Reboot(ctx)) // for the host port, which only a new sandbox writes again
+		must(t, l.WaitReady(ctx, worker.Host))
+		c.wantPolicyAndServices()
+	})
 }
 
 func wantOnlyAuthorizedCallers(t *testing.T, l *lab.Lab) {
@@ -174,9 +181,7 @@ func policyAndMetadata(t *testing.T, l *lab.Lab, c *traffic, dir string, disturb
 	c.wantServerOpenTo(false, false)
 	c.admitOnly(c.far)
 	c.wantServerOpenTo(false, true)
-	if disturb != nil {
-		disturb()
-	}
+	disturb()
 	c.wantMetadata(false)
 
 	redeploy("allowPodIMDS=true")

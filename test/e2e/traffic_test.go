@@ -160,6 +160,17 @@ func (c *traffic) wantServerOpenTo(near, far bool) {
 	})
 }
 
+// wantPolicyAndServices waits until the server admits far alone, and the worker's own Services work:
+// a refusal of near does not show that.
+func (c *traffic) wantPolicyAndServices() {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		_, err := c.run(c.near, "echo | timeout 3 nc kubernetes.default.svc.cluster.local 443")
+		return err
+	})
+	c.wantServerOpenTo(false, true)
+}
+
 // admitOnly has the server admit nobody, or one pod.
 func (c *traffic) admitOnly(pods ...caller) {
 	policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: "nobody"}, Spec: networkingv1.NetworkPolicySpec{
