@@ -42,8 +42,8 @@ func (n Node) NetworkService() []byte {
 		section("Service", append(service, "ExecStart="+load, "ExecReload="+load)...))
 }
 
-// blindToAFlush names the programs that would not write their rules again until the cluster changes: kube-router
-// for up to five minutes, and kube-proxy for up to an hour. With iptables, kube-proxy looks every 30 seconds.
+// blindToAFlush names the programs that would not write their rules again until the cluster changes: kube-router for up
+// to five minutes, and kube-proxy for up to an hour (with IPVS, in 1.34 and 1.35). With iptables it looks every 30 seconds.
 func (n Node) blindToAFlush() (programs []string) {
 	if n.Network.Policy {
 		programs = append(programs, KubeRouter)

@@ -46,7 +46,7 @@ func (p *planner) podRules() {
 	resources := append([]plan.Resource{
 		rules,
 		resource.Enabled{Unit: manifests.NetworkUnit, With: manifests.FlushingUnit},
-		resource.UnitFile(manifests.FlushingUnit+".d/keelson.conf", manifests.AfterAFlush()),
+		resource.UnitFile(manifests.FlushingUnit+".d/keelson-network.conf", manifests.AfterAFlush()),
 	}, p.service(resource.Unit{
 		Name: manifests.NetworkUnit, Fails: failure.UnitFailed, Names: uses(manifests.NetworkUnit, manifests.Nft, rules.Path),
 		Undone: func(ctx context.Context, env plan.Env) bool {
