@@ -38,7 +38,7 @@ func Squatter(program, log string) error {
 	for _, found := range slices.Backward(takenPort.FindAllStringSubmatch(log, -1)) {
 		port, _ := strconv.ParseUint(found[1], 10, 16)
 		// The kernel cuts a process's name short.
-		if h, held := holderOf(uint16(port)); held && (h.name == "" || !strings.HasPrefix(program, h.name)) {
+		if h, held := lastingHolderOf(uint16(port)); held && (h.name == "" || !strings.HasPrefix(program, h.name)) {
 			return failure.PortInUse.New("%s needs port %d, and %s listens there", program, port, h)
 		}
 	}
